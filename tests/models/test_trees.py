@@ -1,12 +1,16 @@
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
 
-from resurvey.models import forest
+from resurvey.models import forest, trees
 from resurvey.models.boosting import Boosting
+from resurvey.models.descent import flocks_pay
 from resurvey.models.forest import Forest
+from resurvey.models.likeness import alike_together
 from resurvey.models.trees import Tree, Trees
 from resurvey.points import Points
 from small_survey import cells, samples
@@ -23,13 +27,14 @@ def noisy(size, seed=0):
 )
 @given(
     size=st.sampled_from([1, 2, 30, 512, 513, 1500]),
-    queries=st.sampled_from([1, 513, 1024, 1601]),
+    queries=st.sampled_from([1, 513, 1024, 1601, 4161]),
     columns=st.integers(1, 6),
-    classes=st.sampled_from([1, 2, 4, 5]),
+    classes=st.sampled_from([1, 2, 8, 9]),
     decimals=st.sampled_from([0, 1, 6]),
     leaf=st.sampled_from([1, 1, 5]),
+    flocks=st.booleans(),
 )
-def test_packed_trees_give_scikit_learns_values(maker, size, queries, columns, classes, decimals, leaf):
+def test_packed_trees_give_scikit_learns_values(maker, size, queries, columns, classes, decimals, leaf, flocks):
     rng = np.random.default_rng(size + columns)
     matrix, query = (rng.normal(size=(n, columns)).round(decimals).astype("float32") for n in (size, queries))
     classifies = hasattr(maker, "predict_proba")
@@ -37,12 +42,36 @@ def test_packed_trees_give_scikit_learns_values(maker, size, queries, columns, c
     peer = maker(5, min_samples_leaf=leaf, random_state=0).fit(matrix, values)
     thresholds = peer.estimators_[0].tree_.threshold.astype("float32")
     query[::2] = rng.choice(np.concatenate([thresholds, np.nextafter(thresholds, np.float32(9))]), query[::2].shape)
-    mean, deviation = Trees.of(map(Tree.of, peer.estimators_)).average(query)
+    packed = Trees.of(map(Tree.of, peer.estimators_))
+    with patch.multiple(trees, FEW_TREES=1, flocks_pay=lambda *_: flocks):
+        (mean, deviation), leaves = packed.average(query), packed.leaves(query)
+    np.testing.assert_allclose(packed.values[leaves].mean(axis=1), mean, rtol=1e-12)
     if classifies:
         np.testing.assert_array_equal(mean, peer.predict_proba(query))
     else:
         np.testing.assert_array_equal(mean[:, 0], peer.predict(query))
         np.testing.assert_allclose(deviation, np.std([tree.predict(query) for tree in peer], axis=0), atol=1e-4)
+
+
+def test_flocks_are_chosen_where_neighbours_are_alike():
+    packed = Forest(extra=True, trees=20).fit(*noisy(2000)).trees_
+    rough = noisy(5000, 1)[0].covariates.astype("float32")
+    smooth = np.sin(np.arange(5000, dtype="float32")[:, None] / np.float32([300, 500, 700]))
+    chosen = [flocks_pay(cells, packed.splits, packed.sizes, packed.starts) for cells in (smooth, rough)]
+    assert chosen == [True, False]
+
+
+@given(st.integers(0, 700), st.sampled_from([0, 1, 1e38]), st.sampled_from([0, np.inf, np.nan]))
+def test_ordering_keeps_every_row_once(size, scale, odd):
+    matrix = (scale * np.random.default_rng(size).uniform(-3, 3, (size, 3))).astype("float32")
+    matrix[::97, 0] = odd
+    np.testing.assert_array_equal(np.sort(alike_together(matrix, np.ones(3))), np.arange(size))
+
+
+def test_ordering_brings_alike_rows_together():
+    matrix = np.random.default_rng(0).uniform(size=(64 * 64, 2)) * [1, 1000]
+    runs = matrix[alike_together(matrix, np.array([1.0, 1000]))].reshape(64, 64, 2)
+    assert (np.ptp(runs, axis=1).mean(axis=0) < [0.2, 200]).all()
 
 
 @pytest.mark.parametrize("edges", [None, [0], [-1, 1]])
@@ -97,5 +126,5 @@ def test_coordinates_can_be_switched_off():
 
 def test_a_forest_keeps_to_its_memory(monkeypatch):
     monkeypatch.setattr(forest, "MOST_BYTES", 50_000)
-    trees = Forest(extra=True, trees=10).fit(*noisy(3000)).trees_
-    assert 10_000 < trees.splits.nbytes + trees.sizes.nbytes + trees.values.nbytes <= 50_000
+    packed = Forest(extra=True, trees=10).fit(*noisy(3000)).trees_
+    assert 10_000 < packed.splits.nbytes + packed.sizes.nbytes + packed.values.nbytes <= 50_000

@@ -7,21 +7,25 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import extending, types
+from numba import extending, njit, types
 from numba.core import cgutils
 
 intrinsic: Any = extending.intrinsic  # its annotations count the typing context, which callers do not pass
 
+kernel: Any = njit(cache=True, nogil=True, _nrt=False)  # type: ignore[call-overload]
+"""For code that allocates nothing. Without numba's counting of references, passing many arrays is free."""
+
 WORDS = 8
 BLOCK = 64 * WORDS
-LANES = 4
+LANES = 8
 ROW = ir.VectorType(ir.IntType(64), WORDS)
+FLAGS = ir.VectorType(ir.IntType(1), 64)
 
 
 def aligned_zeros(rows: int, columns: int, dtype: type) -> np.ndarray:
-    """A matrix of 64-bit zeros that starts a cache line, since a vector that straddles two is slow to store."""
-    items: np.ndarray = np.zeros(rows * columns + 8, dtype)
-    skip = -items.ctypes.data % 64 // 8
+    """A matrix of zeros that starts a cache line, since a vector that straddles two is slow to store."""
+    items: np.ndarray = np.zeros(rows * columns + 64, dtype)
+    skip = -items.ctypes.data % 64 // items.itemsize
     return items[skip : skip + rows * columns].reshape(rows, columns)
 
 
@@ -29,6 +33,12 @@ def _pointer(context: Any, builder: Any, kind: Any, array: Any, index: Any, elem
     """To item `index` of the array's memory, read as items of the type `element`."""
     data = context.make_array(kind)(context, builder, array).data
     return builder.gep(builder.bitcast(data, element.as_pointer()), [index])
+
+
+def repeated(builder: Any, value: Any) -> Any:
+    """A vector of 64 copies."""
+    vector, zeros = ir.VectorType(value.type, 64)(None), ir.VectorType(ir.IntType(32), 64)(None)
+    return builder.shuffle_vector(builder.insert_element(vector, value, ir.IntType(32)(0)), vector, zeros)
 
 
 @intrinsic
@@ -69,15 +79,39 @@ def read_planes(_: Any, sets: Any, planes: Any, word: Any, codes: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         array, _, index, target = arguments
-        numbers, flags = ir.VectorType(ir.IntType(16), 64), ir.VectorType(ir.IntType(1), 64)
+        numbers = ir.VectorType(ir.IntType(16), 64)
         code = numbers(None)
         for plane in range(planes.literal_value):
             at = builder.add(index, index.type(plane * WORDS))
             bits = builder.load(_pointer(context, builder, sets, array, at, ir.IntType(64)))
-            code = builder.select(builder.bitcast(bits, flags), builder.or_(code, numbers([1 << plane] * 64)), code)
+            code = builder.select(builder.bitcast(bits, FLAGS), builder.or_(code, numbers([1 << plane] * 64)), code)
         builder.store(code, _pointer(context, builder, codes, target, index, numbers), align=2)
 
     return types.void(sets, planes, types.uint64, codes), generate
+
+
+@intrinsic
+def above(_: Any, values: Any, word: Any, threshold: Any) -> Any:
+    """Read the float32 `values` as words of 64, and give the bits of those in one word that exceed the threshold."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        limits = repeated(builder, arguments[2])
+        found = builder.load(_pointer(context, builder, values, arguments[0], arguments[1], limits.type), align=4)
+        return builder.bitcast(builder.fcmp_ordered(">", found, limits), ir.IntType(64))
+
+    return types.uint64(values, types.uint64, types.float32), generate
+
+
+@intrinsic
+def fill(_: Any, numbers: Any, word: Any, bits: Any, number: Any) -> Any:
+    """Read the int32 `numbers` as words of 64, and in one word set those that the bits pick."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        new, picked = repeated(builder, arguments[3]), builder.bitcast(arguments[2], FLAGS)
+        target = _pointer(context, builder, numbers, arguments[0], arguments[1], new.type)
+        builder.store(builder.select(picked, new, builder.load(target, align=4)), target, align=4)
+
+    return types.void(numbers, types.uint64, types.uint64, types.int32), generate
 
 
 @intrinsic
@@ -106,3 +140,13 @@ def prefetch(_: Any, array: Any) -> Any:
             builder.call(fetch, [_pointer(context, builder, array, arguments[0], at, byte), flag(0), flag(3), flag(1)])
 
     return types.void(array), generate
+
+
+@intrinsic
+def lowest(_: Any, bits: Any) -> Any:
+    """The place of the lowest bit that is set. There must be one."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], cgutils.true_bit)
+
+    return types.uint64(types.uint64), generate

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from resurvey.models.bitsets import BLOCK, WORDS, aligned_zeros, join, parity, read_planes
+from resurvey.models.bitsets import BLOCK, WORDS, aligned_zeros, join, kernel, parity, read_planes
 
 PLANES = 9
 MOST_SPLITS = 2**PLANES - 1
@@ -44,15 +44,15 @@ class Workspace(NamedTuple):
     sets: np.ndarray
     rows: np.ndarray
     codes: np.ndarray
-    nodes: np.ndarray
     moving: np.ndarray
+    values: np.ndarray
 
 
 def workspace(crowns: Crowns) -> Workspace:
     sets = aligned_zeros(TABLE + int(np.minimum(np.diff(crowns.column_starts), BLOCK).sum()), WORDS, np.uint64)
     sets[EVERY] = ~np.uint64(0)
     rows = np.empty(len(crowns.thresholds), np.uint32)
-    return Workspace(sets, rows, np.empty(BLOCK, np.uint16), np.empty(BLOCK, np.int32), np.empty(BLOCK, np.uint32))
+    return Workspace(sets, rows, np.empty(BLOCK, np.uint16), np.empty(BLOCK, np.uint32), np.empty(BLOCK, np.float32))
 
 
 def cut_crowns(splits: np.ndarray, sizes: np.ndarray, starts: np.ndarray, most: int = MOST_SPLITS) -> Crowns:
@@ -114,10 +114,10 @@ def _cut_one(children: np.ndarray, kept: np.ndarray, chosen: np.ndarray, steps: 
     return count
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def sort_block(block: np.ndarray, crowns: Crowns, space: Workspace) -> None:
     """Make the table of P: a row for each gap between thresholds that holds cells, joined with the rows before."""
-    sets, ranks, values, row = space.sets, space.moving, np.empty(len(block), np.float32), TABLE
+    sets, ranks, values, row = space.sets, space.moving, space.values, TABLE
     for column in range(len(crowns.column_starts) - 1):
         first, last = crowns.column_starts[column], crowns.column_starts[column + 1]
         thresholds, rows = crowns.thresholds[first:last], space.rows[first:last]
@@ -143,10 +143,10 @@ def sort_block(block: np.ndarray, crowns: Crowns, space: Workspace) -> None:
             join(sets, index, index, index - 1, EVERY)
 
 
-@njit(cache=True, nogil=True, inline="always")
-def pass_crown(crowns: Crowns, space: Workspace, tree: int, cells: int) -> None:
-    """Set `space.nodes` to where each cell leaves the tree's crown."""
-    sets, rows, codes, nodes = space.sets, space.rows, space.codes, space.nodes
+@njit(inline="always")
+def pass_crown(crowns: Crowns, space: Workspace, tree: int, cells: int, nodes: np.ndarray) -> None:
+    """Set `nodes` to where each cell leaves the tree's crown."""
+    sets, rows, codes = space.sets, space.rows, space.codes
     first, last = crowns.starts[tree], crowns.starts[tree + 1]
     steps, tests, exits = crowns.steps[first:last], crowns.tests[first:last], crowns.exits[crowns.exit_starts[tree] :]
     for step in range(last - first):

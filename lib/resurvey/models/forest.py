@@ -69,7 +69,7 @@ class Forest(Model):
         """Each sample as predicted by the trees that never saw its site; None where some sample has no such tree."""
         if self.extra:
             return None
-        sums, counts = np.zeros((len(self.values_), self.trees_.width)), np.zeros((len(self.values_), 1))
+        sums, counts = np.zeros((len(self.values_), self.trees_.values.shape[1])), np.zeros((len(self.values_), 1))
         for number, draws in enumerate(chain.from_iterable(map(self._bags, range(0, self.trees, BATCH)))):
             unseen = np.flatnonzero(draws == 0)
             sums[unseen] += self.trees_.single(number).average(self.matrix_[unseen])[0]

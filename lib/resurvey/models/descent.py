@@ -1,0 +1,156 @@
+"""Cells on their way to the leaves of packed trees, by the cheaper of two routes that end in the same leaves.
+
+Where neighbouring cells share their paths, they walk in flocks (`flocks.py`). Otherwise the top of each tree is
+settled for a whole block at once (`crowns.py`), and cells that are not yet in a leaf then step down side by side,
+without a branch that the processor could mispredict.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from resurvey.models.bitsets import BLOCK, LANES, add_lanes, aligned_zeros, kernel, prefetch
+from resurvey.models.crowns import MOST_SPLITS, Crowns, Workspace, pass_crown, sort_block, workspace
+from resurvey.models.flocks import STRETCH, Pasture, gather_words, pasture, walk_flocks
+
+GROUP = 4
+"""Trees whose leaves are added to a cell's sums in one go."""
+MOST_PREFETCHED = 8 * BLOCK
+"""A block touches most of a tree with up to this many splits, so it pays to load it all ahead."""
+TRIED = 4
+CROWN, RANKING, STEP, FLOCK_STEP = 1.5, 10, 3, 3.5
+"""Relative costs: for one cell, of a crown, of ranking a column and of a step below the crown; and of a flock's step,
+less the steps that are spared once alike cells are together."""
+
+
+class Route(NamedTuple):
+    """The trees, and one call's way through them. nodes: (GROUP, cells) the `~leaf` of the cells that go together."""
+
+    splits: np.ndarray
+    starts: np.ndarray
+    flocks: bool
+    room: Pasture
+    crowns: Crowns
+    space: Workspace
+    nodes: np.ndarray
+
+    @classmethod
+    def of(cls, splits: np.ndarray, starts: np.ndarray, crowns: Crowns, flocks: bool, columns: int) -> "Route":
+        nodes = aligned_zeros(GROUP, STRETCH if flocks else BLOCK, np.int32)
+        return cls(splits, starts, flocks, pasture(columns * flocks), crowns, workspace(crowns), nodes)
+
+
+def flocks_pay(matrix: np.ndarray, splits: np.ndarray, sizes: np.ndarray, starts: np.ndarray) -> bool:
+    """Whether flocks are the faster route, judged by a few trees on the middle cells, in the order that they have."""
+    trees, block = len(starts) - 1, matrix[max(len(matrix) - STRETCH, 0) // 2 :][:STRETCH]
+    room, nodes, saved = pasture(matrix.shape[1]), np.empty(STRETCH, np.int32), 0.0
+    gather_words(block, room)
+    for tree in range(0, trees, -(-trees // TRIED)):
+        own = slice(starts[tree], starts[tree + 1])
+        visits = np.sort(sizes[own])
+        crowned = CROWN + RANKING * matrix.shape[1] / trees + STEP * (visits[:-MOST_SPLITS] / visits[-1:]).sum()
+        saved += crowned - FLOCK_STEP * walk_flocks(splits[own], room, len(block), nodes) / len(block)
+    return saved > 0
+
+
+@kernel
+def add_leaves(
+    matrix: np.ndarray,
+    route: Route,
+    value_starts: np.ndarray,
+    values: np.ndarray,
+    sums: np.ndarray,
+    squares: np.ndarray,
+) -> None:
+    """Add, tree after tree, the rows of `values` that the cells reach to `sums`, and to `squares` for a width of 1."""
+    nodes, trees = route.nodes, len(route.starts) - 1
+    for first in range(0, len(matrix), nodes.shape[1]):
+        cells = slice(first, first + nodes.shape[1])
+        block, total, square = matrix[cells], sums[cells], squares[cells]
+        _enter(block, route)
+        for tree in range(0, trees, GROUP):
+            count = min(GROUP, trees - tree)
+            leaves = values[value_starts[tree] : value_starts[tree + count]]
+            if not route.flocks and leaves.size <= GROUP * MOST_PREFETCHED:
+                prefetch(leaves)
+            for slot in range(count):
+                _reach(block, route, tree + slot, nodes[slot])
+            if count == GROUP:  # a constant lets the compiler unroll
+                _add(nodes, GROUP, value_starts[tree:], values, total, square)
+            else:
+                _add(nodes, count, value_starts[tree:], values, total, square)
+
+
+@njit(inline="always")
+def _add(
+    nodes: np.ndarray, trees: int, starts: np.ndarray, values: np.ndarray, sums: np.ndarray, squares: np.ndarray
+) -> None:
+    """Squares are taken about the first leaf's value, so that a large mean does not drown the spread."""
+    groups, centre = values.shape[1] // LANES, values[0, 0]
+    for group in range(groups):
+        for cell in range(len(sums)):
+            for tree in range(trees):
+                add_lanes(sums, cell * groups + group, values, (starts[tree] + ~nodes[tree, cell]) * groups + group)
+    if not groups:
+        flat, totals = values.reshape(-1), sums.reshape(-1)
+        for cell in range(len(sums)):
+            total, square = totals[cell], squares[cell]
+            for tree in range(trees):
+                value = flat[np.uint64(starts[tree] + ~nodes[tree, cell])]
+                total, square = total + value, square + (value - centre) ** 2
+            totals[cell], squares[cell] = total, square
+
+
+@kernel
+def list_leaves(matrix: np.ndarray, route: Route, found: np.ndarray) -> None:
+    nodes = route.nodes[0]
+    for first in range(0, len(matrix), len(nodes)):
+        block = matrix[first : first + len(nodes)]
+        _enter(block, route)
+        for tree in range(len(route.starts) - 1):
+            _reach(block, route, tree, nodes)
+            for cell in range(len(block)):
+                found[first + cell, tree] = ~nodes[cell]
+
+
+@njit(inline="always")
+def _enter(block: np.ndarray, route: Route) -> None:
+    if route.flocks:
+        gather_words(block, route.room)
+    else:
+        sort_block(block, route.crowns, route.space)
+
+
+@njit(inline="always")
+def _reach(block: np.ndarray, route: Route, tree: int, nodes: np.ndarray) -> None:
+    """Leave in `nodes` the `~leaf` of each cell."""
+    own, crowns = route.splits[route.starts[tree] : route.starts[tree + 1]], route.crowns
+    if route.flocks:
+        walk_flocks(own, route.room, len(block), nodes)
+        return
+    beyond_crown = crowns.starts[tree + 1] - crowns.starts[tree] < len(own)
+    if beyond_crown and len(own) <= MOST_PREFETCHED:
+        prefetch(own)
+    pass_crown(crowns, route.space, tree, len(block), nodes)
+    if beyond_crown:
+        _descend(block, own, nodes, route.space.moving)
+
+
+@kernel
+def _descend(block: np.ndarray, splits: np.ndarray, nodes: np.ndarray, moving: np.ndarray) -> None:
+    """Move each cell from its node to its leaf. Unsigned indices spare numba its test for negative ones."""
+    count = 0
+    for cell in range(len(block)):
+        moving[np.uint64(count)] = cell
+        count += nodes[cell] >= 0
+    while count:
+        for index in range(count):
+            cell = moving[index]
+            split = splits[np.uint32(nodes[cell])]
+            nodes[cell] = split.children[np.uint8(block[cell, split.column] > split.threshold)]
+        before, count = count, 0
+        for index in range(before):
+            cell = moving[index]
+            moving[np.uint64(count)] = cell
+            count += nodes[cell] >= 0
