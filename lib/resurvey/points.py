@@ -76,7 +76,7 @@ class Points:
             return self
         columns = [self.names.index(name) for name in names]
         levels = {name: codes for name, codes in self.levels.items() if name in names}
-        return replace(self, covariates=self.covariates[:, columns], names=tuple(names), levels=levels)
+        return replace(self, covariates=self.covariates.take(columns, axis=1), names=tuple(names), levels=levels)
 
     def with_extras(self, **columns: np.ndarray) -> "Points":
         return replace(self, extras={**self.extras, **columns})
@@ -116,7 +116,7 @@ class Points:
         """(n, q) the covariates, with each class covariate as one 0/1 column a level."""
         if not self.levels:
             return self.covariates
-        matrix = self.covariates[:, [column for column, _ in self.encoding]]
+        matrix = self.covariates.take([column for column, _ in self.encoding], axis=1)
         for index, (_, code) in enumerate(self.encoding):
             if code is not None:
                 matrix[:, index] = matrix[:, index] == code

@@ -28,7 +28,7 @@ def test_the_search_equals_all_distances(places, count, axes, radius, seed):
 
 def test_a_place_gets_the_same_bits_in_any_company():
     rng = np.random.default_rng(0)
-    places, known = (rng.normal(size=(3000, 5)) * [5, 2, 1, 0.1, 0.1]).astype("float32"), rng.normal(size=(2001, 5))
+    places, known = (rng.normal(size=(40_000, 5)) * [5, 2, 1, 0.1, 0.1]).astype("float32"), rng.normal(size=(2001, 5))
     parts = [nearest_and_count(part, known, 0.7) for part in np.split(places, [1, 70, 1000])]
     np.testing.assert_equal(np.hstack(parts), np.array(nearest_and_count(places, known, 0.7)))
 

@@ -8,12 +8,14 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-BLOCK = 64
+from resurvey.models.bitsets import above, kernel, lowest, repeated
+from resurvey.models.likeness import RUN, alike_together
+
 GROUP = 4
-LEAST_TO_PRUNE = 6_000
-PAUSE = 15
-SORTING_AXES = 3
-SORTING_BITS = 5
+TRIED = 4096
+"""Places on which pruning is tried, before it is used on more."""
+PRUNING = 4_000, 60
+"""What pruning costs a place, once and for each axis, in comparisons of one number."""
 
 
 def nearest_and_count(places: np.ndarray, samples: np.ndarray, radius: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
@@ -23,77 +25,103 @@ def nearest_and_count(places: np.ndarray, samples: np.ndarray, radius: float = 0
     """
     dtype = np.float32 if places.dtype == np.float32 else np.float64
     places, samples = np.ascontiguousarray(places, dtype), np.ascontiguousarray(samples, dtype)
-    prune = samples.size > LEAST_TO_PRUNE and len(places) > 4 * BLOCK
-    order = _alike_together(places) if prune else np.arange(len(places))
-    squared, count = _search(places, order, samples, dtype(radius**2), prune)
+    axes, limit = places.shape[1], dtype(radius**2)
+
+    def pays(spared: float) -> bool:
+        return spared * (axes + 2) > PRUNING[0] + PRUNING[1] * axes
+
+    def search(rows: np.ndarray, prune: bool) -> tuple[np.ndarray, np.ndarray, float]:
+        return _search(
+            rows, alike_together(rows, np.ones(axes)) if prune else np.arange(len(rows)), samples, limit, prune
+        )
+
+    prune = len(places) > 4 * RUN and pays(len(samples))
+    if prune and len(places) > 8 * TRIED:
+        prune = pays(search(places[len(places) // 2 :][:TRIED], True)[2])
+    squared, count, _ = search(places, prune)
     return np.sqrt(squared), count
-
-
-def _alike_together(places: np.ndarray) -> np.ndarray:
-    """An order along a Z-curve through the first principal components, so that blocks of places are compact."""
-    few = places[:: len(places) // 1024 + 1]
-    axes = np.linalg.eigh(np.atleast_2d(np.cov(few.T)))[1][:, ::-1][:, :SORTING_AXES].astype(places.dtype)
-    low, high = np.quantile(few @ axes, [0.01, 0.99], axis=0).astype(places.dtype)
-    top = 2**SORTING_BITS - 1
-    bins = np.clip((places @ axes - low) * (top / max((high - low).max(), 1e-20)), 0, top).astype(np.uint8)
-    spread = sum(((np.arange(top + 1) >> bit) & 1) << (SORTING_AXES * bit) for bit in range(SORTING_BITS))
-    key = sum(np.asarray(spread << axis, np.uint16)[bins[:, axis]] for axis in range(bins.shape[1]))
-    return np.argsort(key, kind="stable")
 
 
 @njit(cache=True, nogil=True)
 def _search(
     places: np.ndarray, order: np.ndarray, samples: np.ndarray, limit: np.floating, prune: bool
-) -> tuple[np.ndarray, np.ndarray]:
+) -> tuple[np.ndarray, np.ndarray, float]:
     """Search a block of places at a time, skipping samples that are too far from the block's bounding box to matter.
 
     A first pass takes the samples that may lie within the radius, and the few nearest the box. A second takes those
-    that could still beat the worst of the distances found. Where that spares hardly any, boxes pause for a while.
+    that could still beat the worst of the distances found. Also returns the mean number of samples skipped.
     """
     squared, counts = np.empty(len(places), places.dtype), np.empty(len(places), np.int32)
-    block, by_axis = np.empty((places.shape[1], BLOCK), places.dtype), np.ascontiguousarray(samples.T)
-    best, count, everyone = np.empty(BLOCK, places.dtype), np.empty(BLOCK, np.int32), np.arange(len(samples))
-    pause = 0 if prune else len(places)
-    for start in range(0, len(places), BLOCK):
-        for index in range(BLOCK):
-            row = order[min(start + index, len(order) - 1)]
-            best[index], count[index] = np.inf, 0
-            for axis in range(places.shape[1]):
-                block[axis, index] = places[row, axis]
-        if pause:
-            pause -= 1
+    block = _on_cache_lines(places.shape[1] * RUN, places).reshape(-1, RUN)
+    by_axis, bound = np.ascontiguousarray(samples.T), np.full(len(samples) + -len(samples) % 64, np.nan, np.float32)
+    best, count = _on_cache_lines(RUN, places), np.empty(RUN, np.int32)
+    everyone, picked, box = (
+        np.arange(len(samples)),
+        np.empty(len(bound), np.int64),
+        np.empty((2, len(block)), places.dtype),
+    )
+    spared = 0
+    for start in range(0, len(places), RUN):
+        rows = order[start : start + RUN]
+        best[:], count[:] = np.inf, 0
+        for index in range(RUN):
+            place = places[rows[min(index, len(rows) - 1)]]
+            for axis in range(len(place)):
+                block[axis, index] = place[axis]
+        if not prune:
             _compare(block, samples, everyone, limit, best, count)
         else:
-            bound = _box_distances(block, by_axis)
-            first = max(limit, 2 * bound.min())
-            near = np.flatnonzero(bound <= first)
-            _compare(block, samples, near, limit, best, count)
-            further = np.flatnonzero((bound > first) & (bound <= best.max()))
-            _compare(block, samples, further, limit, best, count)
-            pause = PAUSE * (len(near) + len(further) > 0.99 * len(samples))
-        for index, row in enumerate(order[start : start + BLOCK]):
+            first = np.float32(max(limit, 2 * _box_distances(places, rows, by_axis, box, bound[: len(samples)])))
+            near = _between(bound, np.float32(-1), first, picked)
+            _compare(block, samples, picked[:near], limit, best, count)
+            further = _between(bound, first, np.float32(best.max()), picked)
+            _compare(block, samples, picked[:further], limit, best, count)
+            spared += (len(samples) - near - further) * len(rows)
+        for index, row in enumerate(rows):
             squared[row], counts[row] = best[index], count[index]
-    return squared, counts
+    return squared, counts, spared / max(len(places), 1)
+
+
+@njit(cache=True, nogil=True)
+def _on_cache_lines(size: int, like: np.ndarray) -> np.ndarray:
+    items = np.empty(size + 64, like.dtype)
+    skip = (64 - np.int64(items.ctypes.data % 64)) // items.itemsize
+    return items[skip : skip + size]
 
 
 @njit(cache=True, nogil=True, fastmath={"contract"})
-def _box_distances(block: np.ndarray, samples: np.ndarray) -> np.ndarray:
-    """Squared distances from the samples to the block's bounding box, rounded down to be safe."""
-    bound = np.zeros(samples.shape[1], samples.dtype)
+def _box_distances(
+    places: np.ndarray, rows: np.ndarray, samples: np.ndarray, box: np.ndarray, bound: np.ndarray
+) -> np.float32:
+    """Set `bound` to the samples' squared distances from the rows' bounding box, rounded down, and return the least."""
+    low, high = box[0], box[1]
+    low[:], high[:], bound[:] = np.inf, -np.inf, 0
+    for row in rows:
+        for axis in range(len(low)):
+            low[axis], high[axis] = min(low[axis], places[row, axis]), max(high[axis], places[row, axis])
     for axis in range(len(samples)):
-        low = high = block[axis, 0]
-        for index in range(BLOCK):
-            low, high = min(low, block[axis, index]), max(high, block[axis, index])
+        least, most = low[axis], high[axis]
         for sample in range(len(bound)):
             value = samples[axis, sample]
-            gap = value - min(max(value, low), high)
-            bound[sample] += gap * gap
-    bound *= np.float32(0.999)
-    return bound
+            gap = np.float32(value - min(max(value, least), most))
+            bound[sample] += np.float32(0.999) * gap * gap
+    return np.int32(bound.view(np.int32).min()).view(np.float32)  # as integers they order alike, and faster
+
+
+@kernel
+def _between(values: np.ndarray, low: np.float32, high: np.float32, found: np.ndarray) -> int:
+    """List in `found` the places of the values above `low` and at most `high`, and return their number."""
+    count = 0
+    for word in range(len(values) // 64):
+        bits = above(values, word, low) & ~above(values, word, high)
+        while bits:
+            found[np.uint64(count)] = 64 * word + np.int64(lowest(bits))
+            count, bits = count + 1, bits & bits - np.uint64(1)
+    return count
 
 
 def _vector_comparison(_: Any, block: Any, samples: Any, rows: Any, limit: Any, best: Any, count: Any) -> Any:
-    """Update `best` and `count` with the samples in `rows`, for a (q, BLOCK) block of places:
+    """Update `best` and `count` with the samples in `rows`, for a (q, RUN) block of places:
 
         totals = ((block - samples[row, :, None]) ** 2).sum(axis=0)
         best[:] = minimum(best, totals); count += totals < limit
@@ -107,11 +135,7 @@ def _vector_comparison(_: Any, block: Any, samples: Any, rows: Any, limit: Any, 
             context.make_array(signature.args[index])(context, builder, arguments[index]) for index in (0, 1, 2, 4, 5)
         )
         axes = builder.extract_value(block.shape, 0)
-        vector, tally = ir.VectorType(arguments[3].type, BLOCK), ir.VectorType(ir.IntType(32), BLOCK)
-        lane = ir.IntType(32)(0)
-
-        def repeated(value: ir.Value) -> ir.Value:
-            return builder.shuffle_vector(builder.insert_element(vector(None), value, lane), vector(None), tally(None))
+        vector, tally = ir.VectorType(arguments[3].type, RUN), ir.VectorType(ir.IntType(32), RUN)
 
         def element(array: Any, index: ir.Value) -> ir.Value:
             return builder.load(builder.gep(array.data, [index]))
@@ -129,15 +153,15 @@ def _vector_comparison(_: Any, block: Any, samples: Any, rows: Any, limit: Any, 
             with cgutils.for_range(builder, axes) as axis:
                 column = builder.load(builder.gep(columns, [axis.index]), align=4)
                 for start, total in zip(starts, totals, strict=True):
-                    gap = builder.fsub(column, repeated(element(samples, builder.add(start, axis.index))))
+                    gap = builder.fsub(column, repeated(builder, element(samples, builder.add(start, axis.index))))
                     square = builder.fmul(gap, gap, flags=["contract"])
                     builder.store(builder.fadd(builder.load(total), square, flags=["contract"]), total)
-            lowest, near = builder.load(least, align=4), builder.load(counted, align=4)
+            nearest, near = builder.load(least, align=4), builder.load(counted, align=4)
             for is_real, total in zip(real, map(builder.load, totals), strict=True):
-                reach = repeated(builder.select(is_real, arguments[3], arguments[3].type(0)))
-                lowest = builder.select(builder.fcmp_ordered("<", total, lowest), total, lowest)
+                reach = repeated(builder, builder.select(is_real, arguments[3], arguments[3].type(0)))
+                nearest = builder.select(builder.fcmp_ordered("<", total, nearest), total, nearest)
                 near = builder.add(near, builder.zext(builder.fcmp_ordered("<", total, reach), tally))
-            builder.store(lowest, least, align=4)
+            builder.store(nearest, least, align=4)
             builder.store(near, counted, align=4)
 
     return types.void(block, samples, rows, limit, best, count), generate
