@@ -52,7 +52,7 @@ def predictors(name, matrix, values, trees, leaf_size):
         )
     if "classes" in name:
         values = np.digitize(values, np.quantile(values, [0.2, 0.4, 0.6, 0.8]))
-    grown = min(trees, 1_000_000 // len(matrix))  # large trees are slow to grow, so they are used several times
+    grown = min(trees, max(10, 2_000_000 // matrix.size))  # large trees are slow to grow, so they are reused
     peer = PEERS[name].set_params(n_estimators=grown, min_samples_leaf=leaf_size, random_state=0).fit(matrix, values)
     peer.estimators_, peer.n_estimators = list(islice(cycle(peer.estimators_), trees)), trees
     packed = Trees.of(map(Tree.of, peer.estimators_))

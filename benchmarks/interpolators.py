@@ -5,17 +5,14 @@ gstat needs `Rscript` on the PATH, and PyKrige the `bench` extra. A peer that is
 """
 
 import argparse
-import shutil
-import subprocess
-import tempfile
 import time
 from importlib.util import find_spec
-from pathlib import Path
 
 import numpy as np
 from scipy.spatial import KDTree
 from threadpoolctl import threadpool_limits
 
+from benchmarks.peers import HAS_R, in_r
 from resurvey.models.idw import InverseDistance
 from resurvey.models.kernel import GaussianKernel
 from resurvey.models.kriging import Kriging
@@ -30,18 +27,13 @@ WORK = [("idw", 16), ("kriging", 16), ("kriging", 32)]
 PYKRIGE_CELLS = 8192  # it holds a matrix of cells by samples, so it is timed on a part and scaled up
 GSTAT = """
 suppressMessages(library(gstat))
-arguments <- commandArgs(TRUE)
-load <- function(name, columns) {
-  numbers <- readBin(name, "double", file.size(name) / 8)
-  setNames(as.data.frame(matrix(numbers, ncol = length(columns), byrow = TRUE)), columns)
-}
 samples <- load("samples", c("x", "y", "z"))
 cells <- load("cells", c("x", "y"))
 sp::coordinates(samples) <- ~ x + y
 sp::coordinates(cells) <- ~ x + y
 model <- if (arguments[1] == "kriging") vgm(1, "Sph", 2000, 0.2)
-seconds <- system.time(map <- krige(z ~ 1, samples, cells, model, nmax = as.integer(arguments[2]), debug.level = 0))
-writeBin(c(seconds[[1]] + seconds[[2]], map$var1.pred, as.double(map$var1.var)), "result")
+seconds <- cpu(map <- krige(z ~ 1, samples, cells, model, nmax = as.integer(arguments[2]), debug.level = 0))
+writeBin(c(seconds, map$var1.pred, as.double(map$var1.var)), "result")
 """
 
 
@@ -54,13 +46,7 @@ def with_resurvey(method, count, places, values, cells):
 
 
 def with_gstat(method, count, places, values, cells):
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        np.column_stack([places, values]).tofile(folder / "samples")
-        cells.tofile(folder / "cells")
-        (folder / "peer.R").write_text(GSTAT)
-        subprocess.run(["Rscript", "peer.R", method, str(count)], cwd=folder, check=True)
-        result = np.fromfile(folder / "result")
+    result = in_r(GSTAT, method, count, samples=np.column_stack([places, values]), cells=cells)
     return result[0], result[1:].reshape(2, -1)
 
 
@@ -82,7 +68,7 @@ def untied(count, places, cells):
 
 def compare(method, count, *data):
     seconds, layers = with_resurvey(method, count, *data)
-    peers = {"gstat": with_gstat} if shutil.which("Rscript") else {}
+    peers = {"gstat": with_gstat} if HAS_R else {}
     if method == "kriging" and find_spec("pykrige") and len(data[0]) <= 5000:
         peers["PyKrige"] = with_pykrige
     label = f"| {method}, {count} neighbours | {len(data[0]):,} | {seconds:.2f} |"
