@@ -8,10 +8,10 @@ import numpy as np
 from rasterio.windows import Window
 
 from resurvey.data.layers import Layer
-from resurvey.data.progress import with_progress
 from resurvey.data.sources import Sources
 from resurvey.errors import InputError
 from resurvey.parallel import ordered_map
+from resurvey.progress import with_progress
 
 MOST_CLASSES = 500
 
@@ -77,7 +77,7 @@ def take_census(sources: Sources, visit: Visitor | None = None) -> Census:
 
     sources.prepare()
     windows = list(sources.grid.windows(sources.block))
-    results: Iterator = with_progress(ordered_map(work, windows), len(windows), "Reading the covariates")
+    results: Iterator = with_progress(ordered_map(work, windows), len(windows), "block")
     total = None
     for census, finish in filter(None, results):
         total = census if total is None else total + census

@@ -20,8 +20,9 @@ from resurvey.engine.lock import LAUNCHED, follow_run
 from resurvey.engine.stamps import LIBRARY
 from resurvey.errors import InputError
 from resurvey.layout import Layout
+from resurvey.progress import reporting
 
-SINGLE_THREADED = ("OMP", "OPENBLAS", "GOTO", "MKL", "NUMEXPR", "NUMBA")
+SINGLE_THREADED = ("OMP", "OPENBLAS", "GOTO", "MKL", "NUMEXPR", "NUMBA", "GDAL")
 
 
 class Job:
@@ -64,7 +65,8 @@ def running(snakemake: Any) -> Iterator[Job]:
     os.environ["RESURVEY_THREADS"] = str(snakemake.threads)
     gc.set_threshold(100_000)  # imports make many objects and no garbage
     try:
-        yield Job(snakemake.params.job)
+        with reporting(log.stem):
+            yield Job(snakemake.params.job)
         log.write_text(f"{time.perf_counter() - started:.2f} s, {peak_megabytes()} MB\n")
     except Exception as error:
         _fail(explain(error), log)

@@ -15,6 +15,7 @@ from resurvey.errors import InputError
 from resurvey.files import load, read_json, save
 from resurvey.layout import Layout
 from resurvey.points import Observations, Points
+from resurvey.progress import with_progress
 from resurvey.rehearsal.curves import curves
 from resurvey.rehearsal.playing import State, World, played
 from resurvey.rehearsal.truth import simulated
@@ -52,7 +53,7 @@ def _repeat(repeat: int, config: Config, mapped: int | None, layout: Layout) -> 
         assert waiting
         state, rounds = play(state, waiting.parts(has_map=False)[-1], 1)[0], rounds - 1
     rows = []
-    for design in rehearsal.designs:
+    for design in with_progress(rehearsal.designs, len(rehearsal.designs), "design"):
         for number, found in enumerate([state, *play(state, _plan(design, size, waiting), rounds)], mapped or 1):
             rows.append((design, repeat, number, len(found.rows), found.error))
     return pd.DataFrame(rows, columns=["design", "repeat", "round", "samples", "error"])

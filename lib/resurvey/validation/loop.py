@@ -9,6 +9,7 @@ from sklearn.base import clone
 
 from resurvey.parallel import ordered_map
 from resurvey.points import Points
+from resurvey.progress import with_progress
 from resurvey.validation.folds import Fold, Folds
 
 if TYPE_CHECKING:
@@ -59,7 +60,8 @@ def cross_validate(
         aligned[:, np.searchsorted(classes, fitted.classes_)] = mean
         return fold.test, fold.repeat, fitted.decide(mean), None, aligned, seen
 
-    tests, repeats, predicted, spread, probabilities, inspected = zip(*ordered_map(run, folds), strict=True)
+    results = with_progress(ordered_map(run, folds), len(folds), "fold")
+    tests, repeats, predicted, spread, probabilities, inspected = zip(*results, strict=True)
     row, sizes = np.concatenate(tests), [len(test) for test in tests]
     return OutOfFold(
         row=row,
