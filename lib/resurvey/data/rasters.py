@@ -33,12 +33,16 @@ SAFE_COLOURS = 8
 
 @dataclass(frozen=True)
 class RasterInfo:
-    """What a raster tells a GIS. With `classes`, names by code, it holds integers and has a colour table."""
+    """What a raster tells a GIS. With `classes`, names by code, it holds integers and has a colour table.
+
+    compression: every program reads deflate; zstd is three times as fast.
+    """
 
     description: str
     unit: str = ""
     bands: Sequence[str] = ()
     classes: Mapping[int, str] = field(default_factory=dict)
+    compression: str = "deflate"
 
     @property
     def storage(self) -> tuple[str, float]:
@@ -148,7 +152,7 @@ def write_cog(plain: Path, path: Path, info: RasterInfo) -> None:
         steps = [2**power for power in range(1, 30) if max(raster.shape) > COG_BLOCK * 2 ** (power - 1)]
         raster.build_overviews(steps, Resampling.nearest if info.classes else Resampling.average)
     _check_whole(plain)
-    options: dict[str, Any] = {"compress": "deflate", "level": 1, "predictor": "no" if info.classes else "yes"}
+    options: dict[str, Any] = {"compress": info.compression, "level": 1, "predictor": "no" if info.classes else "yes"}
     options |= {"blocksize": COG_BLOCK, "overviews": "force_use_existing", "sparse_ok": True, "bigtiff": "if_safer"}
     partial = plain.with_name("optimized.tif")
     rasterio.shutil.copy(plain, partial, "COG", num_threads=thread_count(), **options)

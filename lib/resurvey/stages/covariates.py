@@ -27,7 +27,7 @@ def write_components(layout: Layout, tile: int = TILE) -> None:
     """Write `components.tif`, a band for each component. Without layers that vary, it is one band of zeros."""
     stack = Stack.open(layout.covariates)
     components = stack.components
-    info = RasterInfo("Principal components of the covariates", bands=components.names)
+    info = RasterInfo("Principal components of the covariates", bands=components.names, compression="zstd")
     scores = components.transform if components.count else lambda points: np.zeros(len(points))
     write_rasters(
         stack, lambda points: {"components.tif": scores(points)}, {"components.tif": info}, layout.covariates, tile
