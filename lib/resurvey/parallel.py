@@ -5,6 +5,7 @@ over folds, trees and tiles instead, so results are the same on any number of co
 """
 
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -21,7 +22,12 @@ def thread_count() -> int:
     """Threads that the caller may use: `RESURVEY_THREADS` or all cores, and one inside a parallel map."""
     if getattr(_worker, "busy", False):
         return 1
-    return int(os.environ.get("RESURVEY_THREADS") or os.cpu_count() or 1)
+    return int(os.environ.get("RESURVEY_THREADS") or usable_cores())
+
+
+def usable_cores() -> int:
+    """Inside a cluster's allocation or under `taskset`, these are fewer than the machine has."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def ordered_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:

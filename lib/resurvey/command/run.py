@@ -11,7 +11,9 @@ from snakemake.settings.enums import Quietness
 
 from resurvey.bundled import BUNDLE, SNAKEFILE
 from resurvey.engine.lock import LAUNCHED, hold_project
+from resurvey.engine.warm import start_server
 from resurvey.layout import Layout
+from resurvey.parallel import usable_cores
 
 OPTIONS = ("--snakefile", str(SNAKEFILE), "--scheduler", "greedy", "--nolock", "--rerun-incomplete")
 """The default scheduler starts a solver for each choice of job. The lock is our own: see `engine.lock`."""
@@ -49,12 +51,14 @@ def run(project: Path, options: list[str]) -> int:
     if given.directory:
         os.chdir(given.directory)
         project, given.directory = project / given.directory, None
-    given.cores = given.cores or (None if given.jobs else os.cpu_count())
+    given.cores = given.cores or (None if given.jobs else usable_cores())
     if given.dryrun:
         return 0 if args_to_api(given, parser) else 1
 
     hold_project()
     os.environ[LAUNCHED] = "1"
+    if not Layout().summary.is_file():  # there will be jobs, so their imports can run beside the checks
+        start_server()
     progress = Progress()
     if not given.verbose:
         given.quiet = {Quietness.ALL}

@@ -12,8 +12,8 @@ MOST_THREADS = 64
 CELLS_A_THREAD = 100_000
 BASE_MEGABYTES, BASE_MINUTES = 1200, 10
 SECONDS_A_MILLION_VALUES = {"stack": 0.5, "components": 0.3, "predict": 5, "apply": 6, "assemble": 0.5}
-SECONDS_A_MILLION_VALUES |= {"fit": 20_000, "rehearse": 20_000}
-"""A value is one layer in one cell, or for `fit` and `rehearse` in one sample."""
+SECONDS_A_MILLION_VALUES |= {"fit": 300, "rehearse": 20_000}
+"""A value is one layer in one cell, or for `fit` and `rehearse` in one sample of one fit or round."""
 
 
 class Needs:
@@ -26,7 +26,8 @@ class Needs:
         largest = self.samples + rehearsal.rounds * jobs.config.rehearsal_size(self.samples)
         self.rehearsed = largest * rehearsal.rounds * len(rehearsal.designs)
         self.layers = max(len(self.outline.layers), 5)
-        self.fold_threads = min(jobs.config.validation.fold_count(self.samples) + 1, MOST_THREADS)
+        self.fits = jobs.config.validation.fold_count(self.samples) + 1
+        self.fold_threads = min(self.fits, MOST_THREADS)
         self.grid_threads = min(ceil(self.outline.cells / CELLS_A_THREAD), MOST_THREADS)
 
     def memory(self, wildcards: Any, attempt: int, threads: int) -> int:
@@ -36,6 +37,10 @@ class Needs:
 
     def runtime(self, rule: str) -> Any:
         """Minutes. Rules without a cost of their own pass over the grid about once."""
-        points = {"fit": self.samples, "rehearse": self.rehearsed, "predict": self.outline.cells / self.shards}
+        points = {
+            "fit": self.samples * self.fits,
+            "rehearse": self.rehearsed,
+            "predict": self.outline.cells / self.shards,
+        }
         seconds = points.get(rule, self.outline.cells) * self.layers / 1e6 * SECONDS_A_MILLION_VALUES.get(rule, 0.3)
         return lambda wildcards, attempt: attempt * ceil(BASE_MINUTES + seconds / 60)

@@ -16,17 +16,23 @@ from snakemake.script import PythonScript
 RULE_SCRIPT = "resurvey.engine.job"
 
 
-def start_jobs_warm() -> None:
-    """Jobs in another software environment, those of other workflows, and all on macOS start as usual."""
+def start_server() -> bool:
+    """Whether the process to fork from runs. Its jobs get the environment that holds at the first call."""
     if sys.platform != "linux":  # system libraries elsewhere do not survive a fork
-        return
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["resurvey.engine.preload"])
+        return False
+    multiprocessing.forkserver.set_forkserver_preload(["resurvey.engine.preload"])
     try:
         multiprocessing.forkserver.ensure_running()
     except OSError:  # no place for its socket
+        return False
+    return True
+
+
+def start_jobs_warm() -> None:
+    """Jobs in another software environment, those of other workflows, and all on macOS start as usual."""
+    if not start_server():
         return
-    start_cold = PythonScript.execute_script
+    context, start_cold = multiprocessing.get_context("forkserver"), PythonScript.execute_script
 
     def execute_script(script: Any, path: str, edit: bool = False) -> None:
         if script.conda_env or script.container_img or script.env_modules or RULE_SCRIPT not in script.source:

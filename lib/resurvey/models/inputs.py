@@ -36,6 +36,8 @@ class Inputs(Wrapper):
     def estimate(self, points: Points) -> Estimate:
         """In batches, since a tile with a column for every class of a layer can outgrow the memory."""
         whole, size = super().estimate, max(2048, MOST_VALUES // (len(points.encoding) + 1))
+        if len(points) <= size:
+            return whole(points)
         return Estimate(*in_batches(lambda rows: whole(points[rows]), np.arange(len(points)), size))
 
     def predict(self, points: Points) -> np.ndarray:
