@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from numba import njit
 
+from resurvey.models.bitsets import aligned_zeros
+
 SPHERICAL, GAUSSIAN = -1.0, -2.0
 ROWS, LANES = 16, 256  # a block of correlations that stays in the fastest cache
 # Fused multiply-adds but no reordered sums: a value never depends on its position in an array.
@@ -114,8 +116,7 @@ def single_product(points: np.ndarray, others: np.ndarray, smoothness: float, am
     """(m, c) the Matérn correlations of padded points (m, d) with others (n, d), times amounts (n, c), roughly."""
     others, amounts = (_filled(part, ROWS) for part in (others, amounts))
     blocks = _filled(np.clip(points, -1e15, 1e15), LANES).reshape(-1, LANES, points.shape[1])
-    sums, room = np.zeros((len(blocks), amounts.shape[1], LANES)), np.empty(points.shape[1] * LANES + 16, np.float32)
-    aligned = room[-room.ctypes.data % 64 // 4 :][: len(room) - 16].reshape(-1, LANES)  # to the cache's lines
+    sums, aligned = np.zeros((len(blocks), amounts.shape[1], LANES)), aligned_zeros(points.shape[1], LANES, np.float32)
     for block, total in zip(blocks, sums, strict=True):
         aligned[:] = block.T
         _add_single_sums(aligned, others, smoothness, amounts, total)

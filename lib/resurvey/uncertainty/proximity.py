@@ -8,7 +8,7 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from resurvey.models.bitsets import above, kernel, lowest, repeated
+from resurvey.models.bitsets import above, aligned_zeros, kernel, lowest, repeated
 from resurvey.models.likeness import RUN, alike_together
 
 GROUP = 4
@@ -31,9 +31,8 @@ def nearest_and_count(places: np.ndarray, samples: np.ndarray, radius: float = 0
         return spared * (axes + 2) > PRUNING[0] + PRUNING[1] * axes
 
     def search(rows: np.ndarray, prune: bool) -> tuple[np.ndarray, np.ndarray, float]:
-        return _search(
-            rows, alike_together(rows, np.ones(axes)) if prune else np.arange(len(rows)), samples, limit, prune
-        )
+        order = alike_together(rows, np.ones(axes)) if prune else np.arange(len(rows))
+        return _search(rows, order, samples, limit, prune, aligned_zeros(axes + 1, RUN, dtype))
 
     prune = len(places) > 4 * RUN and pays(len(samples))
     if prune and len(places) > 8 * TRIED:
@@ -44,7 +43,7 @@ def nearest_and_count(places: np.ndarray, samples: np.ndarray, radius: float = 0
 
 @njit(cache=True, nogil=True)
 def _search(
-    places: np.ndarray, order: np.ndarray, samples: np.ndarray, limit: np.floating, prune: bool
+    places: np.ndarray, order: np.ndarray, samples: np.ndarray, limit: np.floating, prune: bool, room: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """Search a block of places at a time, skipping samples that are too far from the block's bounding box to matter.
 
@@ -52,15 +51,10 @@ def _search(
     that could still beat the worst of the distances found. Also returns the mean number of samples skipped.
     """
     squared, counts = np.empty(len(places), places.dtype), np.empty(len(places), np.int32)
-    block = _on_cache_lines(places.shape[1] * RUN, places).reshape(-1, RUN)
     by_axis, bound = np.ascontiguousarray(samples.T), np.full(len(samples) + -len(samples) % 64, np.nan, np.float32)
-    best, count = _on_cache_lines(RUN, places), np.empty(RUN, np.int32)
-    everyone, picked, box = (
-        np.arange(len(samples)),
-        np.empty(len(bound), np.int64),
-        np.empty((2, len(block)), places.dtype),
-    )
-    spared = 0
+    block, best, count = room[:-1], room[-1], np.empty(RUN, np.int32)
+    everyone, picked = np.arange(len(samples)), np.empty(len(bound), np.int64)
+    box, spared = np.empty((2, len(block)), places.dtype), 0
     for start in range(0, len(places), RUN):
         rows = order[start : start + RUN]
         best[:], count[:] = np.inf, 0
@@ -80,13 +74,6 @@ def _search(
         for index, row in enumerate(rows):
             squared[row], counts[row] = best[index], count[index]
     return squared, counts, spared / max(len(places), 1)
-
-
-@njit(cache=True, nogil=True)
-def _on_cache_lines(size: int, like: np.ndarray) -> np.ndarray:
-    items = np.empty(size + 64, like.dtype)
-    skip = (64 - np.int64(items.ctypes.data % 64)) // items.itemsize
-    return items[skip : skip + size]
 
 
 @njit(cache=True, nogil=True, fastmath={"contract"})
