@@ -3,7 +3,10 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
+from contextlib import suppress
 
+import psutil
 import pytest
 
 from projects import assert_same_rasters
@@ -11,7 +14,8 @@ from projects import assert_same_rasters
 
 def started(project, until):
     """A run that has just announced this job."""
-    run = subprocess.Popen([sys.executable, "-m", "resurvey", "run", project.save()], stderr=subprocess.PIPE, text=True)
+    arguments = [sys.executable, "-m", "resurvey", "run", project.save(), "--cores", "1"]
+    run = subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True, start_new_session=True)
     assert any(until in line for line in run.stderr)
     return run
 
@@ -30,6 +34,37 @@ def test_a_killed_run_goes_on_and_a_second_is_refused(project):
     assert "fitting" not in said and "predicting" not in said
     assert_same_rasters(project.rasters(), expected)
     assert project.contents("field/**/*") == field
+    assert not project.contents(".snakemake/scripts/*") and not project.contents("results/**/.*/**/*")
+
+
+def slow_job(run):
+    """The process of the job that is fitting."""
+    while True:
+        for child in psutil.Process(run.pid).children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                if child.ppid() != run.pid and sum(child.cpu_times()[:2]) > 1:
+                    return child
+        assert run.poll() is None
+        time.sleep(0.05)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="jobs are forks only there")
+@pytest.mark.parametrize(("victim", "words"), [("group", "Stopped. The same command"), ("job", "memory runs out")])
+def test_ctrl_c_and_a_killed_job_get_one_line(project, victim, words):
+    project.config["models"] = {"forest": {"method": "random_forest", "trees": 10_000}}
+    with started(project, "fitting") as run:
+        job = slow_job(run)
+        os.killpg(run.pid, signal.SIGINT) if victim == "group" else job.kill()
+        said = run.stderr.read()
+    assert run.returncode == 1 and words in said.splitlines()[-1] and "Error" not in said and "Traceback" not in said
+
+
+def test_a_damaged_result_is_named(project):
+    project.run()
+    prediction = project.folder / "results/round-1/value/prediction.tif"
+    os.truncate(prediction, prediction.stat().st_size - 500)
+    said = project.run(fails=True)
+    assert "prediction.tif" in said and "delete it and run again" in said
 
 
 def test_a_truncated_raster_gives_no_map(project):

@@ -18,6 +18,7 @@ from resurvey.errors import InputError, Problems
 from resurvey.layout import Layout
 from resurvey.models.checks import count_fits
 from resurvey.preparation.training import check_preparation
+from resurvey.progress import reporting
 
 
 def check() -> None:
@@ -28,7 +29,8 @@ def check() -> None:
     notes: list[str] = []
     with problems.noted():
         if sources:
-            inventory = inspect(config.covariates, config.area, config.grid)
+            with reporting(f"Reading a grid of {sources.grid.height:,} by {sources.grid.width:,} cells"):
+                inventory = inspect(config.covariates, config.area, config.grid)
             print(*_layer_lines(inventory), sep="\n")
             if not problems.messages:
                 check_plan_size(config, inventory.valid_count)

@@ -1,7 +1,9 @@
 """`resurvey run`: Snakemake on the packaged workflow, with short progress in place of its own output."""
 
+import errno
 import logging
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -10,6 +12,7 @@ from snakemake.logging import logger
 from snakemake.settings.enums import Quietness
 
 from resurvey.bundled import BUNDLE, SNAKEFILE
+from resurvey.engine.job import FULL_DISK
 from resurvey.engine.lock import LAUNCHED, hold_project
 from resurvey.engine.warm import start_server
 from resurvey.layout import Layout
@@ -24,7 +27,7 @@ class Progress(logging.Filter):
 
     def __init__(self) -> None:
         super().__init__()
-        self.jobs = 0
+        self.jobs, self.interrupted = 0, False
         self.failures: list[str] = []
         self.errors: list[str] = []
 
@@ -42,7 +45,15 @@ class Progress(logging.Filter):
         return True
 
     def cause(self) -> str:
-        return "\n".join(dict.fromkeys(filter(None, self.failures))) or "\n".join(self.errors)
+        errors = "\n".join(self.errors)
+        if os.strerror(errno.ENOSPC) in errors:
+            errors = FULL_DISK
+        return "\n".join(dict.fromkeys(filter(None, self.failures))) or errors
+
+    def interrupt(self, *_: object) -> None:
+        """Snakemake would report Ctrl-C as failed jobs."""
+        self.interrupted = True
+        raise KeyboardInterrupt
 
 
 def run(project: Path, options: list[str]) -> int:
@@ -57,13 +68,19 @@ def run(project: Path, options: list[str]) -> int:
 
     hold_project()
     os.environ[LAUNCHED] = "1"
+    for script in Path(".snakemake/scripts").glob("tmp*.py"):  # left by a killed run
+        script.unlink()
     if not Layout().summary.is_file():  # there will be jobs, so their imports can run beside the checks
         start_server()
     progress = Progress()
     if not given.verbose:
         given.quiet = {Quietness.ALL}
     logger.addFilter(progress)
-    if not args_to_api(given, parser):
+    signal.signal(signal.SIGINT, progress.interrupt)
+    succeeded = args_to_api(given, parser)
+    if progress.interrupted:
+        raise KeyboardInterrupt
+    if not succeeded:
         print(progress.cause(), file=sys.stderr)
         return 1
     if not (given.targets or given.until or given.report or given.lint) and Layout().summary.is_file():

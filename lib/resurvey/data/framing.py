@@ -141,6 +141,12 @@ def _snapped(bounds: Bounds, cells: Affine, crs: Any) -> Grid:
     return Grid(max(height, 1), max(width, 1), cells @ Affine.translation(left, top), crs)
 
 
+def fineness(grid: Grid, sources: Sequence[Source]) -> float:
+    """How many of the grid's cells lie along a cell of the finest raster; 1 without a raster."""
+    images = [source for source in sources if isinstance(source, Image)]
+    return math.sqrt(_pixel_area(_finest(images))) / grid.spacing if images else 1.0
+
+
 def _check_size(grid: Grid, bounds: Bounds, settings: GridSettings) -> None:
     cells = f"Cells of {grid.transform.a:g} {_unit(grid.crs)} on {_text(bounds)}"
     advice = f"`grid.resolution` is in {_unit(grid.crs)}, the unit of {grid.crs.name}"

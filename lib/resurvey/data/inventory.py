@@ -10,13 +10,14 @@ from rasterio.windows import Window
 
 from resurvey.config.covariates import Area, Covariate, GridSettings
 from resurvey.data.census import Census, take_census
-from resurvey.data.framing import reaches_beyond
+from resurvey.data.framing import fineness, reaches_beyond
 from resurvey.data.grid import Grid
 from resurvey.data.layers import Layer
 from resurvey.data.overlay import Overlay, gather, overlay
 from resurvey.data.sources import Sources, open_sources
 
 LARGE_LOSS = 0.1
+MUCH_FINER = 10.5
 
 
 class Inventory:
@@ -101,6 +102,10 @@ def _summary(sources: Sources, census: Census, notes: list[str]) -> dict[str, An
             share = alone / (alone + census.valid_count)
             notes.append(f"Gaps in '{entry['name']}' alone cost the maps {alone:,} cells ({share:.1%}).")
             warnings += notes[-1:] * (share > LARGE_LOSS)
+    if (finer := fineness(grid, sources.files)) > MUCH_FINER:
+        notes.append(
+            f"The grid is {finer:,.0f} times as fine as the finest raster. Check the unit of `grid.resolution`."
+        )
     if sources.area and reaches_beyond(sources.area, grid):
         notes.append(f"The area ({sources.area.path}) reaches beyond the finest raster. The maps end where that does.")
     return {

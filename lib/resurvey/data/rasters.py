@@ -147,7 +147,7 @@ def write_cog(plain: Path, path: Path, info: RasterInfo) -> None:
 
     Overviews are built first. The COG driver would keep them in a file of its own, whose failure it does not report.
     """
-    with rasterio.open(plain, "r+") as raster:
+    with rasterio.Env(SPARSE_OK_OVERVIEW=True), rasterio.open(plain, "r+") as raster:
         _describe(raster, info)
         steps = [2**power for power in range(1, 30) if max(raster.shape) > COG_BLOCK * 2 ** (power - 1)]
         raster.build_overviews(steps, Resampling.nearest if info.classes else Resampling.average)

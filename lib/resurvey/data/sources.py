@@ -26,6 +26,7 @@ SIDECARS = (".xml", ".ovr", ".msk", ".prj", ".tfw", ".hdr", ".dbf", ".shx", ".cp
 MOST_LAYERS = 2000
 BLOCK_VALUES = 2**24
 BLOCK_STEP = 64
+PROBED_ROWS = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +76,12 @@ class Sources:
         if self._outline is None:
             return np.ones((window.height, window.width), dtype=bool)
         return np.abs(self._outline(window)[0]) > 0
+
+    def share_inside(self) -> float:
+        """Roughly how much of the grid lies in the area, from a few rows. Never 0."""
+        rows = ((np.arange(PROBED_ROWS) + 0.5) * self.grid.height / PROBED_ROWS).astype(int).tolist()
+        shares = [self.inside(Window(0, row, self.grid.width, 1)).mean() for row in rows]
+        return max(float(np.mean(shares)), 1e-3)
 
     @cached_property
     def _readers(self) -> list[tuple[Reader, list[int] | slice]]:

@@ -23,6 +23,7 @@ from resurvey.layout import Layout
 from resurvey.progress import reporting
 
 SINGLE_THREADED = ("OMP", "OPENBLAS", "GOTO", "MKL", "NUMEXPR", "NUMBA", "GDAL")
+FULL_DISK = "The disk is full. Free some space and run again: finished work is kept."
 
 
 class Job:
@@ -70,6 +71,8 @@ def running(snakemake: Any) -> Iterator[Job]:
         log.write_text(f"{time.perf_counter() - started:.2f} s, {peak_megabytes()} MB\n")
     except Exception as error:
         _fail(explain(error), log)
+    except KeyboardInterrupt:  # the run says so itself
+        sys.exit(1)
     gc.freeze()  # nothing is worth collecting on the way out
 
 
@@ -81,8 +84,10 @@ def explain(error: Exception) -> str:
     """What users can mend gets a message; a fault of ours gets its traceback."""
     if isinstance(error, InputError):
         return str(error)
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-        return "The disk is full. Free some space and run again: finished work is kept."
+    if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or "disk is full" in str(error):  # as SQLite says
+        return FULL_DISK
+    if type(error).__name__ == "RasterioIOError":
+        return f"A raster is damaged ({error.__cause__ or error}). If it lies in results/, delete it and run again."
     if isinstance(error, PermissionError):
         return f"{error.filename}: permission denied."
     return "".join(traceback.format_exception(error))

@@ -32,7 +32,7 @@ class Jobs:
         self.outline = outline_of(config, self.layout)
         self.rounds = {entry.number: entry for entry in self.outline.rounds}
         self.models = config.model_table(self.outline.layers)
-        self.shards = config.compute.shards or min(ceil(self.outline.cells / SHARD_CELLS), MOST_SHARDS)
+        self.shards = config.compute.shards or min(ceil(self.outline.inside / SHARD_CELLS), MOST_SHARDS)
 
     def round(self, wildcards: Any) -> RoundOutline:
         return self.rounds[int(wildcards.round)]

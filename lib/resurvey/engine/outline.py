@@ -32,9 +32,13 @@ class RoundOutline:
 
 @dataclass(frozen=True)
 class Outline:
-    """rounds: those that this run reaches. linked: by input path, the files that it refers to, as a VRT does."""
+    """cells: of the grid. inside: about how many of them lie in the area. classes: the most that a target has.
+    rounds: those that this run reaches. linked: by input path, the files that it refers to, as a VRT does.
+    """
 
     cells: int
+    inside: int
+    classes: int
     layers: list[str]
     rounds: list[RoundOutline]
     notes: list[str]

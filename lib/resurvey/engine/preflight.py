@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from math import ceil
 from pathlib import Path
 from typing import NamedTuple
 
@@ -178,12 +179,15 @@ def _outline(config: Config, sources: Sources, ledger: Ledger, layout: Layout, p
         placed = ledger.overlaid(inspect(config.covariates, config.area, config.grid)).reasons() == ""
     else:
         ledger.check_places(grid)
+    classes = 0
     for name, (_, values) in _usable_values(ledger, placed).items():
+        classes = max(classes, len(set(values)) * (config.targets[name].kind == "classes"))
         with problems.noted():
             check_transforms(name, config.targets[name], config.models, values)
     rounds = _rounds(config, ledger, placed)
     linked = {path: files for _, path in config.inputs() if (files := _linked(matches(path)))}
-    return Outline(grid.height * grid.width, list(sources.names), rounds, unread_sheets(layout.field, ledger), linked)
+    cells, notes = grid.height * grid.width, unread_sheets(layout.field, ledger)
+    return Outline(cells, ceil(cells * sources.share_inside()), classes, list(sources.names), rounds, notes, linked)
 
 
 def _usable_values(ledger: Ledger, placed: np.ndarray) -> dict[str, tuple[np.ndarray, np.ndarray]]:

@@ -7,13 +7,16 @@ still a process of its own, and runs the very script that Snakemake wrote for th
 import multiprocessing
 import multiprocessing.forkserver
 import runpy
+import signal
 import sys
+from pathlib import Path
 from subprocess import CalledProcessError
 from typing import Any
 
 from snakemake.script import PythonScript
 
 RULE_SCRIPT = "resurvey.engine.job"
+KILLED = "was killed, as happens when memory runs out. Run again with fewer `--cores` or a smaller `compute.tile`."
 
 
 def start_server() -> bool:
@@ -41,6 +44,8 @@ def start_jobs_warm() -> None:
         job = context.Process(target=runpy.run_path, args=(path,))
         job.start()
         job.join()
+        if job.exitcode == -signal.SIGKILL:
+            Path(script.log[0]).write_text(f"The job {Path(script.log[0]).stem} {KILLED}\n")
         if job.exitcode:
             raise CalledProcessError(job.exitcode, path)
 
