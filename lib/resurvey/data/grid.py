@@ -41,6 +41,10 @@ class Grid:
         west, north = self.transform.c, self.transform.f
         return west, north + self.height * self.transform.e, west + self.width * self.transform.a, north
 
+    def coarser(self, step: int) -> "Grid":
+        """The grid whose cells are squares of `step` of these."""
+        return Grid(-(-self.height // step), -(-self.width // step), self.transform @ Affine.scale(step), self.crs)
+
     def windows(self, tile: int | tuple[int, int]) -> Iterator[Window]:
         """Tiles of a side, or of (rows, columns), row by row. Those at the edges are cut to the grid."""
         rows, columns = (tile, tile) if isinstance(tile, int) else tile

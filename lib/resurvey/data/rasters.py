@@ -3,7 +3,7 @@
 import colorsys
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from errno import EDQUOT, ENOSPC
 from pathlib import Path
@@ -15,11 +15,12 @@ import numpy as np
 import rasterio
 import rasterio.shutil
 from rasterio._err import CPLE_BaseError
-from rasterio.enums import Resampling
 from rasterio.env import set_gdal_config
 from rasterio.errors import RasterioError
+from rasterio.windows import Window
 
 from resurvey.data.grid import Grid
+from resurvey.data.pyramids import Squares, halved, read_squares, statistics
 from resurvey.errors import InputError
 from resurvey.files import remove, write_text
 from resurvey.parallel import thread_count
@@ -142,25 +143,35 @@ def plain_tiff(
     _check_whole(path)
 
 
-def write_cog(plain: Path, path: Path, info: RasterInfo) -> None:
-    """Describe a plain GeoTIFF in a scratch folder and copy it to a Cloud-Optimized one.
-
-    Overviews are built first. The COG driver would keep them in a file of its own, whose failure it does not report.
-    """
-    with rasterio.Env(SPARSE_OK_OVERVIEW=True), rasterio.open(plain, "r+") as raster:
-        _describe(raster, info)
-        steps = [2**power for power in range(1, 30) if max(raster.shape) > COG_BLOCK * 2 ** (power - 1)]
-        raster.build_overviews(steps, Resampling.nearest if info.classes else Resampling.average)
+def write_cog(plain: Path, grid: Grid, squares: Squares, path: Path, info: RasterInfo) -> None:
+    """Describe a plain GeoTIFF in a scratch folder, with data only in `squares`, and copy it to a COG."""
+    with rasterio.open(plain, "r+") as raster:
+        _describe(raster, squares, info)
     _check_whole(plain)
+    _write_overviews(plain, grid, squares, info)
     options: dict[str, Any] = {"compress": info.compression, "level": 1, "predictor": "no" if info.classes else "yes"}
     options |= {"blocksize": COG_BLOCK, "overviews": "force_use_existing", "sparse_ok": True, "bigtiff": "if_safer"}
     partial = plain.with_name("optimized.tif")
-    rasterio.shutil.copy(plain, partial, "COG", num_threads=thread_count(), **options)
+    with rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN=False):  # a user's setting would hide the overviews
+        rasterio.shutil.copy(plain, partial, "COG", num_threads=thread_count(), **options)
     _check_whole(partial)
     remove(_sidecar(path))
     if info.classes:
         _write_class_names(path, info.classes)
     partial.replace(path)
+
+
+def _write_overviews(path: Path, grid: Grid, squares: Squares, info: RasterInfo) -> None:
+    """GDAL takes a file with the further suffix .ovr as the next level."""
+    if max(grid.height, grid.width) <= COG_BLOCK:
+        return
+    half, overview = grid.coarser(2), path.with_name(f"{path.name}.ovr")
+    with rasterio.open(path) as fine, plain_tiff(overview, half, fine.count, info.storage, (256, 256)) as raster:
+        for band in fine.indexes:
+            for window, values in read_squares(fine, squares, band):
+                part = halved(values)
+                raster.write(part, band, Window(window.col_off // 2, window.row_off // 2, *part.shape[::-1]))
+    _write_overviews(overview, half, {(row // 2, column // 2) for row, column in squares}, info)
 
 
 def class_names(path: Path, band: int = 1) -> dict[int, str]:
@@ -177,13 +188,13 @@ def _sidecar(path: Path) -> Path:
     return path.with_name(f"{path.name}.aux.xml")
 
 
-def _describe(raster: rasterio.io.DatasetWriter, info: RasterInfo) -> None:
+def _describe(raster: rasterio.io.DatasetWriter, squares: Squares, info: RasterInfo) -> None:
     raster.update_tags(TIFFTAG_IMAGEDESCRIPTION=info.description, TIFFTAG_SOFTWARE="resurvey")
     raster.descriptions = tuple(info.bands) or (info.description,) * raster.count
     raster.units = (info.unit,) * raster.count
     for band in raster.indexes:
-        with suppress(RasterioError, CPLE_BaseError):  # a band without any value has no statistics
-            raster.stats(indexes=[band])
+        parts = (values for _, values in read_squares(raster, squares, band))
+        raster.update_tags(band, **statistics(parts, raster.nodata, raster.height * raster.width))
     if info.classes:
         raster.update_tags(1, **{f"CLASS_{code}": name for code, name in info.classes.items()})
     if info.classes and raster.dtypes[0] != "int32":

@@ -5,7 +5,6 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
-from affine import Affine
 from rasterio.io import DatasetWriter
 from threadpoolctl import threadpool_limits
 
@@ -14,7 +13,6 @@ from resurvey.config.covariates import Components as ComponentSettings
 from resurvey.data.census import Block, Census, take_census
 from resurvey.data.components import Components, Moments
 from resurvey.data.draws import Draw
-from resurvey.data.grid import Grid
 from resurvey.data.inventory import inspect
 from resurvey.data.rasters import plain_tiff, writing
 from resurvey.data.sources import BLOCK_STEP, Sources
@@ -66,9 +64,7 @@ class _Writer:
         with ExitStack() as files:
             self._rasters: dict[int, DatasetWriter] = {}
             for step, path in zip([1, *steps], [self.path, overview], strict=False):
-                part = Grid(
-                    -(-grid.height // step), -(-grid.width // step), grid.transform @ Affine.scale(step), grid.crs
-                )
+                part = grid.coarser(step)
                 partial = files.enter_context(atomic(path))
                 self._rasters[step] = files.enter_context(plain_tiff(partial, part, len(names), STORAGE, STORED_BLOCK))
             self._rasters[1].descriptions = names

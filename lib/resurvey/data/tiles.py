@@ -11,6 +11,7 @@ import numpy as np
 from rasterio.windows import Window
 
 from resurvey.data.grid import Grid
+from resurvey.data.pyramids import Squares, squares_of
 from resurvey.data.rasters import RasterInfo, plain_tiff, scratch, write_cog, writing
 from resurvey.data.stack import TILE, Stack
 from resurvey.errors import InputError
@@ -112,6 +113,7 @@ def _stored(shards: Sequence[Path], name: str, cells: int) -> Iterator[Piece]:
 
 def _write(grid: Grid, pieces: Iterator[Piece], info: RasterInfo, path: Path) -> None:
     (kind, nodata), bands = info.storage, max(len(info.bands), 1)
+    squares: Squares = set()
     with writing(path), scratch(path) as folder:
         with plain_tiff(folder / "plain.tif", grid, bands, info.storage, (256, 256)) as raster:
             for (left, top, width, height), bits, values in pieces:
@@ -119,5 +121,7 @@ def _write(grid: Grid, pieces: Iterator[Piece], info: RasterInfo, path: Path) ->
                 tile = np.full((bands, len(mask)), nodata, dtype=kind)
                 for band, column in zip(tile, values.T, strict=True):
                     band[mask] = np.nan_to_num(column, nan=nodata) if info.classes else column
-                raster.write(tile.reshape(bands, height, width), window=Window(left, top, width, height))
-        write_cog(folder / "plain.tif", path, info)
+                window = Window(left, top, width, height)
+                raster.write(tile.reshape(bands, height, width), window=window)
+                squares |= squares_of(window)
+        write_cog(folder / "plain.tif", grid, squares, path, info)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from html import escape
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -93,4 +94,6 @@ def write_kml(sites: pd.DataFrame, route: Route, name: str, path: Path) -> None:
 def write_geopackage(sites: pd.DataFrame, crs: Any, path: Path) -> None:
     """The sites as one layer of points in the grid's CRS."""
     places = geopandas.points_from_xy(sites["x"], sites["y"])
-    geopandas.GeoDataFrame(sites, geometry=places, crs=crs).to_file(path, layer="sites", driver="GPKG")
+    content = BytesIO()  # on a full disk, SQLite would complain of something else
+    geopandas.GeoDataFrame(sites, geometry=places, crs=crs).to_file(content, layer="sites", driver="GPKG")
+    path.write_bytes(content.getvalue())

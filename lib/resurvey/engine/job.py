@@ -84,7 +84,7 @@ def explain(error: Exception) -> str:
     """What users can mend gets a message; a fault of ours gets its traceback."""
     if isinstance(error, InputError):
         return str(error)
-    if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or "disk is full" in str(error):  # as SQLite says
+    if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
         return FULL_DISK
     if type(error).__name__ == "RasterioIOError":
         return f"A raster is damaged ({error.__cause__ or error}). If it lies in results/, delete it and run again."
