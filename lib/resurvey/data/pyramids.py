@@ -13,7 +13,8 @@ Squares = set[tuple[int, int]]
 
 
 def squares_of(window: Window) -> Squares:
-    return set(product(*(range(start // SIDE, (stop - 1) // SIDE + 1) for start, stop in window.toranges())))
+    rows, columns = (range(start // SIDE, (stop - 1) // SIDE + 1) for start, stop in window.toranges())
+    return set(product(rows, columns))
 
 
 def read_squares(raster: DatasetReader, squares: Squares, band: int) -> Iterator[tuple[Window, np.ndarray]]:
