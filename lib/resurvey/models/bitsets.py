@@ -104,12 +104,16 @@ def above(_: Any, values: Any, word: Any, threshold: Any) -> Any:
 
 @intrinsic
 def fill(_: Any, numbers: Any, word: Any, bits: Any, number: Any) -> Any:
-    """Read the int32 `numbers` as words of 64, and in one word set those that the bits pick."""
+    """Read the int32 `numbers` as words of 64, and in one word set those that the bits pick, which must be zero.
+
+    To replace other values would take a masked store, which is slow without AVX-512.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         new, picked = repeated(builder, arguments[3]), builder.bitcast(arguments[2], FLAGS)
         target = _pointer(context, builder, numbers, arguments[0], arguments[1], new.type)
-        builder.store(builder.select(picked, new, builder.load(target, align=4)), target, align=4)
+        added = builder.select(picked, new, new.type(None))
+        builder.store(builder.or_(builder.load(target, align=4), added), target, align=4)
 
     return types.void(numbers, types.uint64, types.uint64, types.int32), generate
 

@@ -49,8 +49,8 @@ def walk_flocks(splits: np.ndarray, room: Pasture, cells: int, nodes: np.ndarray
     """Set `nodes` to the `~leaf` of each of the gathered cells, and return the steps that it took."""
     columns, level, below, halves = room
     width, count, steps = len(columns) // (STRETCH // 64), -(-cells // 64), 0
+    nodes[:] = 0 if len(splits) else ~0
     if not len(splits):
-        nodes[:] = ~0
         return 0
     for word in range(count):
         _note(level[word], ~np.uint64(0), 0, word)
