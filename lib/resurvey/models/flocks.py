@@ -74,17 +74,21 @@ def _part(
     flocks: np.ndarray, splits: np.ndarray, columns: np.ndarray, width: int, halves: np.ndarray
 ) -> tuple[np.uint64, np.uint64]:
     """Fill `halves`, and return as bits those with cells at a split and those with cells in a leaf."""
-    for index in range(len(flocks)):
+    filled = leaves = np.uint64(0)
+    for index in range(len(flocks) - 1, -1, -1):
         cells, word, split = flocks[index].cells, flocks[index].word, splits[np.uint32(flocks[index].node)]
         right = cells & above(columns, word * width + split.column, split.threshold)
         left_child, right_child = split.children[0], split.children[1]
         _note(halves[np.uint64(2 * index)], cells ^ right, left_child, word)
         _note(halves[np.uint64(2 * index + 1)], right, right_child, word)
-    filled = leaves = np.uint64(0)
-    for index in range(2 * len(flocks)):
-        filled |= np.uint64(halves[index].cells != 0) << np.uint64(index)
-        leaves |= np.uint64(halves[index].node < 0) << np.uint64(index)
+        filled = _with_bit(_with_bit(filled, right != 0), right != cells)
+        leaves = _with_bit(_with_bit(leaves, right_child < 0), left_child < 0)
     return filled & ~leaves, filled & leaves
+
+
+@njit(inline="always")
+def _with_bit(bits: np.uint64, bit: bool) -> np.uint64:
+    return bits + bits + np.uint64(bit)
 
 
 @njit(inline="always")
