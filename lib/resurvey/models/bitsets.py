@@ -119,16 +119,24 @@ def fill(_: Any, numbers: Any, word: Any, bits: Any, number: Any) -> Any:
 
 
 @intrinsic
-def add_lanes(_: Any, sums: Any, target: Any, values: Any, source: Any) -> Any:
-    """Read both float64 arrays as groups of `LANES` numbers, and add one group of `values` to one of `sums`."""
+def add_lanes(_: Any, lanes: Any, sums: Any, target: Any, values: Any, sources: Any) -> Any:
+    """Read both float64 arrays as groups of `lanes` numbers, and add some of `values`, in turn, to one of `sums`.
+
+    `lanes` must be a constant, and `sources` a tuple.
+    """
+    if not isinstance(lanes, types.IntegerLiteral):
+        return None
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        group = ir.VectorType(ir.DoubleType(), LANES)
-        total = _pointer(context, builder, sums, arguments[0], arguments[1], group)
-        added = builder.load(_pointer(context, builder, values, arguments[2], arguments[3], group), align=8)
-        builder.store(builder.fadd(builder.load(total, align=8), added), total, align=8)
+        group = ir.VectorType(ir.DoubleType(), lanes.literal_value)
+        place = _pointer(context, builder, sums, arguments[1], arguments[2], group)
+        total = builder.load(place, align=8)
+        for source in cgutils.unpack_tuple(builder, arguments[4]):
+            added = builder.load(_pointer(context, builder, values, arguments[3], source, group), align=8)
+            total = builder.fadd(total, added)
+        builder.store(total, place, align=8)
 
-    return types.void(sums, types.uint64, values, types.uint64), generate
+    return types.void(lanes, sums, types.uint64, values, sources), generate
 
 
 @intrinsic

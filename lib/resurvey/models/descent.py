@@ -56,50 +56,50 @@ def flocks_pay(matrix: np.ndarray, splits: np.ndarray, sizes: np.ndarray, starts
 
 @kernel
 def add_leaves(
-    matrix: np.ndarray,
-    route: Route,
-    value_starts: np.ndarray,
-    values: np.ndarray,
-    sums: np.ndarray,
-    squares: np.ndarray,
+    matrix: np.ndarray, route: Route, value_starts: np.ndarray, values: np.ndarray, sums: np.ndarray
 ) -> None:
-    """Add, tree after tree, the rows of `values` that the cells reach to `sums`, and to `squares` for a width of 1."""
+    """Add, tree after tree, the rows of `values` that the cells reach to `sums`.
+
+    A row has two numbers or whole groups of `LANES`. After the trees' rows comes one of zeros, for an incomplete group.
+    """
     nodes, trees = route.nodes, len(route.starts) - 1
     for first in range(0, len(matrix), nodes.shape[1]):
         cells = slice(first, first + nodes.shape[1])
-        block, total, square = matrix[cells], sums[cells], squares[cells]
+        block = matrix[cells]
         _enter(block, route)
         for tree in range(0, trees, GROUP):
             count = min(GROUP, trees - tree)
-            leaves = values[value_starts[tree] : value_starts[tree + count]]
-            if not route.flocks and leaves.size <= GROUP * MOST_PREFETCHED:
+            starts = value_starts[tree : tree + count + 1]
+            leaves = values[starts[0] : starts[count]]
+            if not route.flocks and leaves.size <= 2 * GROUP * MOST_PREFETCHED:
                 prefetch(leaves)
             for slot in range(count):
                 _reach(block, route, tree + slot, nodes[slot])
-            if count == GROUP:  # a constant lets the compiler unroll
-                _add(nodes, GROUP, value_starts[tree:], values, total, square)
-            else:
-                _add(nodes, count, value_starts[tree:], values, total, square)
+            nodes[count:] = ~0
+            _add(nodes, starts, values, sums[cells])
+
+
+@kernel
+def _add(nodes: np.ndarray, starts: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None:
+    last, groups = len(starts) - 1, values.shape[1] // LANES
+    firsts = starts[0], starts[1], starts[min(2, last)], starts[min(3, last)]
+    if not groups:
+        for cell in range(len(sums)):
+            add_lanes(2, sums, cell, values, _places(nodes, firsts, cell, 0, 1))
+    for group in range(groups):
+        for cell in range(len(sums)):
+            add_lanes(LANES, sums, cell * groups + group, values, _places(nodes, firsts, cell, group, groups))
 
 
 @njit(inline="always")
-def _add(
-    nodes: np.ndarray, trees: int, starts: np.ndarray, values: np.ndarray, sums: np.ndarray, squares: np.ndarray
-) -> None:
-    """Squares are taken about the first leaf's value, so that a large mean does not drown the spread."""
-    groups, centre = values.shape[1] // LANES, values[0, 0]
-    for group in range(groups):
-        for cell in range(len(sums)):
-            for tree in range(trees):
-                add_lanes(sums, cell * groups + group, values, (starts[tree] + ~nodes[tree, cell]) * groups + group)
-    if not groups:
-        flat, totals = values.reshape(-1), sums.reshape(-1)
-        for cell in range(len(sums)):
-            total, square = totals[cell], squares[cell]
-            for tree in range(trees):
-                value = flat[np.uint64(starts[tree] + ~nodes[tree, cell])]
-                total, square = total + value, square + (value - centre) ** 2
-            totals[cell], squares[cell] = total, square
+def _places(nodes: np.ndarray, firsts: tuple[int, ...], cell: int, group: int, groups: int) -> tuple[int, ...]:
+    """For each of the four trees, where a group of numbers of the cell's leaf lies."""
+    return (
+        (firsts[0] + ~nodes[0, cell]) * groups + group,
+        (firsts[1] + ~nodes[1, cell]) * groups + group,
+        (firsts[2] + ~nodes[2, cell]) * groups + group,
+        (firsts[3] + ~nodes[3, cell]) * groups + group,
+    )
 
 
 @kernel

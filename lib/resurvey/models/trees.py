@@ -77,10 +77,11 @@ class Trees:
     def average(self, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For a float32 matrix: (n, width) the mean over trees, and for a width of 1 their (n,) standard deviation."""
         route, ordered, places = self._route(matrix)
-        sums, squares = aligned_zeros(len(matrix), self._rows.shape[1], np.float64), np.zeros(len(matrix))
-        add_leaves(ordered, route, self.value_starts, self._rows, sums, squares)
-        mean = sums[places, : self.values.shape[1]] / len(self)
-        variance = squares[places] / len(self) - (mean[:, 0] - self.values[0, 0]) ** 2
+        sums = aligned_zeros(len(matrix), self._rows.shape[1], np.float64)
+        add_leaves(ordered, route, self.value_starts, self._rows, sums)
+        means = sums[places] / len(self)
+        mean = means[:, : self.values.shape[1]]
+        variance = means[:, 1] - (mean[:, 0] - self.values[0, 0]) ** 2
         return mean, np.sqrt(np.maximum(variance, 0))
 
     def leaves(self, matrix: np.ndarray) -> np.ndarray:
@@ -107,13 +108,15 @@ class Trees:
 
     @cached_property
     def _rows(self) -> np.ndarray:
-        """The values, padded with zeros to whole vectors where there are several."""
+        """The values as `add_leaves` takes them. A single one gets its square beside it, taken about the first leaf's
+        value so that a large mean does not drown the spread.
+        """
         width = self.values.shape[1]
+        rows = aligned_zeros(len(self.values) + 1, 2 if width <= 2 else width + -width % LANES, np.float64)
+        rows[:-1, :width] = self.values
         if width == 1:
-            return self.values
-        padded = aligned_zeros(len(self.values), width + -width % LANES, np.float64)
-        padded[:, :width] = self.values
-        return padded
+            rows[:-1, 1] = (self.values[:, 0] - self.values[0, 0]) ** 2
+        return rows
 
     @cached_property
     def _crowns(self) -> Crowns:
