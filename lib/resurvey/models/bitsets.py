@@ -35,9 +35,9 @@ def _pointer(context: Any, builder: Any, kind: Any, array: Any, index: Any, elem
     return builder.gep(builder.bitcast(data, element.as_pointer()), [index])
 
 
-def repeated(builder: Any, value: Any) -> Any:
-    """A vector of 64 copies."""
-    vector, zeros = ir.VectorType(value.type, 64)(None), ir.VectorType(ir.IntType(32), 64)(None)
+def repeated(builder: Any, value: Any, count: int = 64) -> Any:
+    """A vector of copies."""
+    vector, zeros = ir.VectorType(value.type, count)(None), ir.VectorType(ir.IntType(32), count)(None)
     return builder.shuffle_vector(builder.insert_element(vector, value, ir.IntType(32)(0)), vector, zeros)
 
 

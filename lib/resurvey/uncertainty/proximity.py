@@ -11,7 +11,8 @@ from numba.extending import intrinsic
 from resurvey.models.bitsets import above, aligned_zeros, kernel, lowest, repeated
 from resurvey.models.likeness import RUN, alike_together
 
-GROUP = 4
+GROUP, STRIP_BITS = 6, 512
+"""Samples that are compared at once with a strip of places. Their sums just fit the registers of AVX2 and of NEON."""
 TRIED = 4096
 """Places on which pruning is tried, before it is used on more."""
 PRUNING = 4_000, 60
@@ -113,7 +114,7 @@ def _vector_comparison(_: Any, block: Any, samples: Any, rows: Any, limit: Any, 
         totals = ((block - samples[row, :, None]) ** 2).sum(axis=0)
         best[:] = minimum(best, totals); count += totals < limit
 
-    It is written in vectors as wide as the block, for a group of rows at a time, since the compiler would not keep
+    It is written in vectors, for a group of rows and a strip of the block at a time, since the compiler would not keep
     such sums in registers by itself. An incomplete group repeats its first row, without counting it again.
     """
 
@@ -121,14 +122,16 @@ def _vector_comparison(_: Any, block: Any, samples: Any, rows: Any, limit: Any, 
         block, samples, rows, best, count = (
             context.make_array(signature.args[index])(context, builder, arguments[index]) for index in (0, 1, 2, 4, 5)
         )
-        axes = builder.extract_value(block.shape, 0)
-        vector, tally = ir.VectorType(arguments[3].type, RUN), ir.VectorType(ir.IntType(32), RUN)
+        axes, reach = builder.extract_value(block.shape, 0), arguments[3]
+        width = STRIP_BITS // signature.args[3].bitwidth
+        vector, tally = ir.VectorType(reach.type, width), ir.VectorType(ir.IntType(32), width)
 
         def element(array: Any, index: ir.Value) -> ir.Value:
             return builder.load(builder.gep(array.data, [index]))
 
-        columns, least = (builder.bitcast(array.data, vector.as_pointer()) for array in (block, best))
-        counted = builder.bitcast(count.data, tally.as_pointer())
+        def strip(array: Any, index: ir.Value, kind: ir.Type) -> ir.Value:
+            return builder.bitcast(builder.gep(array.data, [index]), kind.as_pointer())
+
         with cgutils.for_range_slice(builder, axes.type(0), rows.nitems, axes.type(GROUP)) as (first, _):
             slots = [builder.add(first, axes.type(step)) for step in range(GROUP)]
             real = [builder.icmp_signed("<", slot, rows.nitems) for slot in slots]
@@ -136,20 +139,24 @@ def _vector_comparison(_: Any, block: Any, samples: Any, rows: Any, limit: Any, 
                 builder.mul(element(rows, builder.select(is_real, slot, first)), axes)
                 for is_real, slot in zip(real, slots, strict=True)
             ]
-            totals = [cgutils.alloca_once_value(builder, vector(None)) for _ in starts]
-            with cgutils.for_range(builder, axes) as axis:
-                column = builder.load(builder.gep(columns, [axis.index]), align=4)
-                for start, total in zip(starts, totals, strict=True):
-                    gap = builder.fsub(column, repeated(builder, element(samples, builder.add(start, axis.index))))
-                    square = builder.fmul(gap, gap, flags=["contract"])
-                    builder.store(builder.fadd(builder.load(total), square, flags=["contract"]), total)
-            nearest, near = builder.load(least, align=4), builder.load(counted, align=4)
-            for is_real, total in zip(real, map(builder.load, totals), strict=True):
-                reach = repeated(builder, builder.select(is_real, arguments[3], arguments[3].type(0)))
-                nearest = builder.select(builder.fcmp_ordered("<", total, nearest), total, nearest)
-                near = builder.add(near, builder.zext(builder.fcmp_ordered("<", total, reach), tally))
-            builder.store(nearest, least, align=4)
-            builder.store(near, counted, align=4)
+            with cgutils.for_range_slice(builder, *map(axes.type, (0, RUN, width))) as (left, _):
+                totals = [cgutils.alloca_once_value(builder, vector(None)) for _ in starts]
+                with cgutils.for_range(builder, axes) as axis:
+                    at = builder.add(builder.mul(axis.index, axes.type(RUN)), left)
+                    column = builder.load(strip(block, at, vector), align=4)
+                    for start, total in zip(starts, totals, strict=True):
+                        value = element(samples, builder.add(start, axis.index))
+                        gap = builder.fsub(column, repeated(builder, value, width))
+                        square = builder.fmul(gap, gap, flags=["contract"])
+                        builder.store(builder.fadd(builder.load(total), square, flags=["contract"]), total)
+                least, counted = strip(best, left, vector), strip(count, left, tally)
+                nearest, near = builder.load(least, align=4), builder.load(counted, align=4)
+                for is_real, total in zip(real, map(builder.load, totals), strict=True):
+                    limits = repeated(builder, builder.select(is_real, reach, reach.type(0)), width)
+                    nearest = builder.select(builder.fcmp_ordered("<", total, nearest), total, nearest)
+                    near = builder.add(near, builder.zext(builder.fcmp_ordered("<", total, limits), tally))
+                builder.store(nearest, least, align=4)
+                builder.store(near, counted, align=4)
 
     return types.void(block, samples, rows, limit, best, count), generate
 
