@@ -33,13 +33,14 @@ def noisy(size, seed=0):
     decimals=st.sampled_from([0, 1, 6]),
     leaf=st.sampled_from([1, 1, 5]),
     flocks=st.booleans(),
+    count=st.integers(1, 9),
 )
-def test_packed_trees_give_scikit_learns_values(maker, size, queries, columns, classes, decimals, leaf, flocks):
+def test_packed_trees_give_scikit_learns_values(maker, size, queries, columns, classes, decimals, leaf, flocks, count):
     rng = np.random.default_rng(size + columns)
     matrix, query = (rng.normal(size=(n, columns)).round(decimals).astype("float32") for n in (size, queries))
     classifies = hasattr(maker, "predict_proba")
     values = rng.integers(classes, size=size) if classifies else 1e6 + rng.normal(size=size)
-    peer = maker(5, min_samples_leaf=leaf, random_state=0).fit(matrix, values)
+    peer = maker(count, min_samples_leaf=leaf, random_state=0).fit(matrix, values)
     thresholds = peer.estimators_[0].tree_.threshold.astype("float32")
     query[::2] = rng.choice(np.concatenate([thresholds, np.nextafter(thresholds, np.float32(9))]), query[::2].shape)
     packed = Trees.of(map(Tree.of, peer.estimators_))

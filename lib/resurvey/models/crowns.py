@@ -44,7 +44,7 @@ class Workspace(NamedTuple):
     sets: np.ndarray
     rows: np.ndarray
     codes: np.ndarray
-    moving: np.ndarray
+    ranks: np.ndarray
     values: np.ndarray
 
 
@@ -117,7 +117,7 @@ def _cut_one(children: np.ndarray, kept: np.ndarray, chosen: np.ndarray, steps: 
 @kernel
 def sort_block(block: np.ndarray, crowns: Crowns, space: Workspace) -> None:
     """Make the table of P: a row for each gap between thresholds that holds cells, joined with the rows before."""
-    sets, ranks, values, row = space.sets, space.moving, space.values, TABLE
+    sets, ranks, values, row = space.sets, space.ranks, space.values, TABLE
     for column in range(len(crowns.column_starts) - 1):
         first, last = crowns.column_starts[column], crowns.column_starts[column + 1]
         thresholds, rows = crowns.thresholds[first:last], space.rows[first:last]

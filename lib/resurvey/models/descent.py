@@ -2,7 +2,8 @@
 
 Where neighbouring cells share their paths, they walk in flocks (`flocks.py`). Otherwise the top of each tree is
 settled for a whole block at once (`crowns.py`), and cells that are not yet in a leaf then step down side by side,
-without a branch that the processor could mispredict.
+without a branch that the processor could mispredict. A stretch of several blocks passes all crowns before any cell
+steps down, so that the rest of a large tree is read from memory only once for all of them.
 """
 
 from typing import NamedTuple
@@ -17,7 +18,7 @@ from resurvey.models.flocks import STRETCH, Pasture, gather_words, pasture, walk
 GROUP = 4
 """Trees whose leaves are added to a cell's sums in one go."""
 MOST_PREFETCHED = 8 * BLOCK
-"""A block touches most of a tree with up to this many splits, so it pays to load it all ahead."""
+"""A stretch touches most of a tree with up to this many splits, so it pays to load it all ahead."""
 TRIED = 4
 CROWN, RANKING, STEP, FLOCK_STEP = 1.5, 10, 3, 3.5
 """Relative costs: for one cell, of a crown, of ranking a column and of a step below the crown; and of a flock's step,
@@ -25,7 +26,10 @@ less the steps that are spared once alike cells are together."""
 
 
 class Route(NamedTuple):
-    """The trees, and one call's way through them. nodes: (GROUP, cells) the `~leaf` of the cells that go together."""
+    """The trees, and one call's way through them.
+
+    nodes: where the cells of a stretch are, in a row for each tree. Flocks reuse one group of rows.
+    """
 
     splits: np.ndarray
     starts: np.ndarray
@@ -34,11 +38,14 @@ class Route(NamedTuple):
     crowns: Crowns
     space: Workspace
     nodes: np.ndarray
+    moving: np.ndarray
 
     @classmethod
-    def of(cls, splits: np.ndarray, starts: np.ndarray, crowns: Crowns, flocks: bool, columns: int) -> "Route":
-        nodes = aligned_zeros(GROUP, STRETCH if flocks else BLOCK, np.int32)
-        return cls(splits, starts, flocks, pasture(columns * flocks), crowns, workspace(crowns), nodes)
+    def of(cls, splits: np.ndarray, starts: np.ndarray, crowns: Crowns, flocks: bool, matrix: np.ndarray) -> "Route":
+        trees, (cells, columns) = len(starts) - 1, matrix.shape
+        shape = (GROUP, STRETCH) if flocks else (trees + -trees % GROUP, min(cells, STRETCH))
+        nodes, moving = aligned_zeros(*shape, np.int32), np.empty(STRETCH, np.uint32)
+        return cls(splits, starts, flocks, pasture(columns * flocks), crowns, workspace(crowns), nodes, moving)
 
 
 def flocks_pay(matrix: np.ndarray, splits: np.ndarray, sizes: np.ndarray, starts: np.ndarray) -> bool:
@@ -62,19 +69,19 @@ def add_leaves(
 
     A row has two numbers or whole groups of `LANES`. After the trees' rows comes one of zeros, for an incomplete group.
     """
-    nodes, trees = route.nodes, len(route.starts) - 1
-    for first in range(0, len(matrix), nodes.shape[1]):
-        cells = slice(first, first + nodes.shape[1])
-        block = matrix[cells]
-        _enter(block, route)
+    trees = len(route.starts) - 1
+    for first in range(0, len(matrix), STRETCH):
+        cells = slice(first, first + STRETCH)
+        stretch = matrix[cells]
+        _enter(stretch, route)
         for tree in range(0, trees, GROUP):
-            count = min(GROUP, trees - tree)
+            count, nodes = min(GROUP, trees - tree), route.nodes[tree % len(route.nodes) :][:GROUP]
             starts = value_starts[tree : tree + count + 1]
             leaves = values[starts[0] : starts[count]]
             if not route.flocks and leaves.size <= 2 * GROUP * MOST_PREFETCHED:
                 prefetch(leaves)
             for slot in range(count):
-                _reach(block, route, tree + slot, nodes[slot])
+                _reach(stretch, route, tree + slot, nodes[slot])
             nodes[count:] = ~0
             _add(nodes, starts, values, sums[cells])
 
@@ -104,51 +111,52 @@ def _places(nodes: np.ndarray, firsts: tuple[int, ...], cell: int, group: int, g
 
 @kernel
 def list_leaves(matrix: np.ndarray, route: Route, found: np.ndarray) -> None:
-    nodes = route.nodes[0]
-    for first in range(0, len(matrix), len(nodes)):
-        block = matrix[first : first + len(nodes)]
-        _enter(block, route)
+    for first in range(0, len(matrix), STRETCH):
+        stretch = matrix[first : first + STRETCH]
+        _enter(stretch, route)
         for tree in range(len(route.starts) - 1):
-            _reach(block, route, tree, nodes)
-            for cell in range(len(block)):
+            nodes = route.nodes[tree % len(route.nodes)]
+            _reach(stretch, route, tree, nodes)
+            for cell in range(len(stretch)):
                 found[first + cell, tree] = ~nodes[cell]
 
 
 @njit(inline="always")
-def _enter(block: np.ndarray, route: Route) -> None:
+def _enter(stretch: np.ndarray, route: Route) -> None:
     if route.flocks:
-        gather_words(block, route.room)
-    else:
+        gather_words(stretch, route.room)
+        return
+    for first in range(0, len(stretch), BLOCK):
+        block = stretch[first : first + BLOCK]
         sort_block(block, route.crowns, route.space)
+        for tree in range(len(route.starts) - 1):
+            pass_crown(route.crowns, route.space, tree, len(block), route.nodes[tree, first:])
 
 
 @njit(inline="always")
-def _reach(block: np.ndarray, route: Route, tree: int, nodes: np.ndarray) -> None:
+def _reach(stretch: np.ndarray, route: Route, tree: int, nodes: np.ndarray) -> None:
     """Leave in `nodes` the `~leaf` of each cell."""
     own, crowns = route.splits[route.starts[tree] : route.starts[tree + 1]], route.crowns
     if route.flocks:
-        walk_flocks(own, route.room, len(block), nodes)
-        return
-    beyond_crown = crowns.starts[tree + 1] - crowns.starts[tree] < len(own)
-    if beyond_crown and len(own) <= MOST_PREFETCHED:
-        prefetch(own)
-    pass_crown(crowns, route.space, tree, len(block), nodes)
-    if beyond_crown:
-        _descend(block, own, nodes, route.space.moving)
+        walk_flocks(own, route.room, len(stretch), nodes)
+    elif crowns.starts[tree + 1] - crowns.starts[tree] < len(own):
+        if len(own) <= MOST_PREFETCHED:
+            prefetch(own)
+        _descend(stretch, own, nodes, route.moving)
 
 
 @kernel
-def _descend(block: np.ndarray, splits: np.ndarray, nodes: np.ndarray, moving: np.ndarray) -> None:
+def _descend(stretch: np.ndarray, splits: np.ndarray, nodes: np.ndarray, moving: np.ndarray) -> None:
     """Move each cell from its node to its leaf. Unsigned indices spare numba its test for negative ones."""
     count = 0
-    for cell in range(len(block)):
+    for cell in range(len(stretch)):
         moving[np.uint64(count)] = cell
         count += nodes[cell] >= 0
     while count:
         for index in range(count):
             cell = moving[index]
             split = splits[np.uint32(nodes[cell])]
-            nodes[cell] = split.children[np.uint8(block[cell, split.column] > split.threshold)]
+            nodes[cell] = split.children[np.uint8(stretch[cell, split.column] > split.threshold)]
         before, count = count, 0
         for index in range(before):
             cell = moving[index]

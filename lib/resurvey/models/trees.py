@@ -98,7 +98,7 @@ class Trees:
         flocks = many and len(self) >= FEW_TREES and flocks_pay(matrix, self.splits, self.sizes, self.starts)
         # Ranking a block along one column costs about what one crown saves.
         crowns = self._crowns if many and not flocks and len(self) >= columns else self._no_crowns
-        route = Route.of(self.splits, self.starts, crowns, flocks, columns)
+        route = Route.of(self.splits, self.starts, crowns, flocks, matrix)
         if not flocks:
             return route, matrix, slice(None)
         spread = matrix[:: len(matrix) // FEW_POINTS].std(axis=0, dtype=float)
