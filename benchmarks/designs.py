@@ -10,6 +10,7 @@ from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.metrics import pairwise_distances_argmin_min
 from sklearn.preprocessing import scale
+from threadpoolctl import threadpool_limits
 
 from benchmarks import datasets
 from benchmarks.landscapes import random_field
@@ -146,5 +147,6 @@ if __name__ == "__main__":
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--precision", choices=("float32", "float64"), default="float64", help="of KMeans' input")
     given = parser.parse_args()
-    for part in given.parts:
-        PARTS[part](given)
+    with threadpool_limits(1):  # idle BLAS threads spin, which would count as CPU time
+        for part in given.parts:
+            PARTS[part](given)
