@@ -16,7 +16,7 @@ from resurvey.models.crowns import MOST_SPLITS, Crowns, Workspace, pass_crown, s
 from resurvey.models.flocks import STRETCH, Pasture, gather_words, pasture, walk_flocks
 
 GROUP = 4
-"""Trees whose leaves are added to a cell's sums in one go."""
+"""Trees whose leaves are added to a cell's sums in one go. `_add` and `_places` are written out for this number."""
 MOST_PREFETCHED = 8 * BLOCK
 """A stretch touches most of a tree with up to this many splits, so it pays to load it all ahead."""
 TRIED = 4
